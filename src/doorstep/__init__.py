@@ -1,0 +1,1 @@
+"""Doorstep: a self-hosted front door for AI agents."""

@@ -1,0 +1,146 @@
+"""What an agent gets from the core, and what it gives back. It never learns about the channel."""
+
+import hashlib
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Protocol
+
+from pydantic import Field, PositiveFloat
+
+from doorstep import money
+from doorstep.agents.tools.settings import ToolServerSettings
+from doorstep.config.secrets import Secrets
+from doorstep.config.section import Dollars, Section
+from doorstep.scopes import Scopes
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    name: str
+    email: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["user", "assistant"]
+    text: str
+    steps: str | None = None
+    """The last checkpoint of the run that gave this answer, if it saved any."""
+
+
+@dataclass(slots=True)
+class Budget:
+    """A run's money, in micro-dollars. `spent` includes its earlier stretches of work."""
+
+    limit: int | None
+    reserve: int
+    """The part of the limit that is kept for a last, tool-free answer."""
+    spent: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Action:
+    """One call of a tool. An approval is bound to its key, its tool and its arguments."""
+
+    key: str
+    """Unique within the run, and the same when the run resumes."""
+    tool: str
+    """`SERVER.TOOL`. The person needs the scope `tool:SERVER.TOOL`."""
+    arguments: str
+    """Exactly what the tool will get, as the approver should see it."""
+    needs_approval: bool
+    approvers: Sequence[str] = ()
+    """People by name or email, or `role:NAME`. Without any, the default approvers."""
+    repeatable: bool = False
+    """It changes nothing, so it may run again after a crash."""
+    continued: bool = False
+    """This call already began under this key, and paused for the person's input."""
+
+
+class Denied(Exception):
+    """The action may not go ahead. The message is fit for the agent and its person to read."""
+
+
+class Suspended(BaseException):
+    """The run is parked on a person, or is no longer this worker's. Agents must let it pass."""
+
+
+class Turn(Protocol):
+    """One run, as its agent sees it. Each awaited call is durable, and may raise `Suspended`.
+
+    A parked or crashed run comes back as a new turn that holds its last `checkpoint`. The agent
+    goes on from there and repeats the `act` or `ask` that parked it, which then has its answer.
+    """
+
+    run_id: str
+    session_id: str
+    person: Person
+    scopes: Scopes
+    """As of the last awaited call."""
+    text: str
+    history: Sequence[Message]
+    """The latest earlier messages, oldest first, starting with one of the person's."""
+    checkpoint: str | None
+    budget: Budget
+
+    async def hold(self, most: int) -> None:
+        """Count a paid request at its maximum before making it. It stays so unless settled."""
+
+    def settle(self, cost: int) -> None:
+        """Replace the last hold with what the request really cost."""
+
+    async def save(self, checkpoint: str) -> None:
+        """Record progress. This also ends the action that `act` began."""
+
+    async def act(self, action: Action) -> None:
+        """Return once the action may run, or raise `Denied`. Save first, and again afterwards.
+
+        The person's scopes are checked as they are now. If the process dies between this and the
+        next `save`, the action is not repeated: the run fails and its person is told.
+        """
+
+    async def ask(self, question: str, *, key: str, park: bool = True) -> str:
+        """The person's answer. `park=False` waits in place, for a call that can't be resumed."""
+
+
+class Agent(Protocol):
+    async def run(self, turn: Turn) -> str:
+        """The answer, in Markdown. Raise `RunFailed` to end with a stated reason."""
+
+    async def close(self) -> None: ...
+
+
+class AgentSettings(Section):
+    """An `[agents.NAME]` table. Each kind is a subclass in the entry points `doorstep.agents`.
+
+    Importing a subclass must not import the agent's SDK.
+    """
+
+    kind: str
+    max_cost: Dollars | None = Field(None, gt=0)
+    """USD that one run may spend."""
+    cost_per_run: Dollars | None = None
+    """USD charged for each run of an agent that is not metered."""
+    timeout_minutes: PositiveFloat = 15
+    """How long a run may work without waiting on a person."""
+    history_messages: int = Field(40, ge=0, le=2000)
+    """How many earlier messages the agent is given."""
+
+    @abstractmethod
+    def open(self, secrets: Secrets, tool_servers: Mapping[str, ToolServerSettings]) -> Agent:
+        """Read the secrets and build the agent, without any network traffic."""
+
+    @cached_property
+    def cost_limit(self) -> int | None:
+        """The most that a run can cost, in micro-dollars: 0 if it is free, None if unlimited."""
+        stated = self.max_cost if self.cost_per_run is None else self.cost_per_run
+        return None if stated is None else money.micros(stated)
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with the definition. Defaults are left out, so that an upgrade keeps it."""
+        definition = self.model_dump_json(exclude_defaults=True)
+        return hashlib.sha256(definition.encode()).hexdigest()[:16]

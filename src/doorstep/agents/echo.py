@@ -1,0 +1,24 @@
+"""The `echo` agent: says back what it was told. It shows that the way in and out works."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+
+from doorstep.agents.contract import Agent, AgentSettings, Turn
+from doorstep.agents.tools.settings import ToolServerSettings
+from doorstep.config.secrets import Secrets
+from doorstep.config.section import Dollars
+
+
+class Echo:
+    async def run(self, turn: Turn) -> str:
+        return f"You said: {turn.text}"
+
+    async def close(self) -> None:
+        pass
+
+
+class EchoSettings(AgentSettings):
+    cost_per_run: Dollars | None = Decimal(0)
+
+    def open(self, secrets: Secrets, tool_servers: Mapping[str, ToolServerSettings]) -> Agent:
+        return Echo()

@@ -1,0 +1,7 @@
+"""The `[tools.NAME]` tables."""
+
+from doorstep.config.section import Section
+
+
+class ToolServerSettings(Section):
+    pass

@@ -1,0 +1,1 @@
+"""The ways in. `contract` says what a channel does; each service has its own adapter."""

@@ -1,0 +1,51 @@
+"""The closed set of reasons for which a run fails, and what its person is told."""
+
+from enum import StrEnum
+
+
+class Failure(StrEnum):
+    AGENT_ERROR = "agent.error"
+    AGENT_UNKNOWN = "agent.unknown"
+    ANSWER_EMPTY = "answer.empty"
+    ANSWER_TOO_LARGE = "answer.too_large"
+    BUDGET_SPENT = "budget.spent"
+    MODEL_CREDENTIALS = "model.credentials"
+    MODEL_INPUT_TOO_LARGE = "model.input_too_large"
+    MODEL_RATE_LIMITED = "model.rate_limited"
+    MODEL_REFUSED = "model.refused"
+    MODEL_UNAVAILABLE = "model.unavailable"
+    ACCESS_LOST = "run.access_lost"
+    CRASHED = "run.crashed"
+    DEADLINE = "run.deadline"
+    INTERRUPTED = "run.interrupted"
+    UNANSWERED = "run.unanswered"
+
+
+ADVICE = {
+    Failure.AGENT_ERROR: "The agent hit an error. Try again; the operator's log has the detail.",
+    Failure.AGENT_UNKNOWN: "This agent is no longer configured. Choose another with /agent.",
+    Failure.ANSWER_EMPTY: "The agent gave an empty answer. Try asking in other words.",
+    Failure.ANSWER_TOO_LARGE: "The answer was too large to keep. Ask for a smaller part.",
+    Failure.BUDGET_SPENT: "The budget for this run is spent. Ask for less, or start afresh: /new.",
+    Failure.MODEL_CREDENTIALS: "The model's provider refused its key. Tell the operator.",
+    Failure.MODEL_INPUT_TOO_LARGE: "That is more than the model can read at once. Send less.",
+    Failure.MODEL_RATE_LIMITED: "The model's provider is limiting requests. Try again in a minute.",
+    Failure.MODEL_REFUSED: "The provider refused this request. If it recurs, tell the operator.",
+    Failure.MODEL_UNAVAILABLE: "The model could not be reached. Try again in a few minutes.",
+    Failure.ACCESS_LOST: "You may no longer use this agent. Ask an admin.",
+    Failure.CRASHED: "Doorstep went down each time it worked on this message, so it gave up.",
+    Failure.DEADLINE: "The agent took too long and was stopped. Try a smaller task.",
+    Failure.INTERRUPTED: (
+        "Doorstep went down in the middle of an action, which may or may not have taken effect. "
+        "It was not repeated. Check before you ask again."
+    ),
+    Failure.UNANSWERED: "The agent's question went unanswered for too long. Ask again to go on.",
+}
+
+
+class RunFailed(Exception):
+    """Raised by an agent to end its run. The detail goes to the log, never to the person."""
+
+    def __init__(self, reason: Failure, detail: str = "") -> None:
+        super().__init__(f"{reason}: {detail}" if detail else reason)
+        self.reason = reason

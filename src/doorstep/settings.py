@@ -1,0 +1,140 @@
+"""`doorstep.toml` as a whole: read, checked, and with each adapter's table in its own type."""
+
+import os
+import tomllib
+from functools import cached_property
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+
+from doorstep.agents.contract import AgentSettings
+from doorstep.agents.tools.settings import ToolServerSettings
+from doorstep.channels.contract import SurfaceSettings
+from doorstep.config.home import CONFIG_FILE
+from doorstep.config.limits import Limits
+from doorstep.config.section import Name, Section, Url
+from doorstep.errors import ConfigError, Invalid, suggest
+from doorstep.redaction import Redactor
+from doorstep.scopes import BUILT_IN_ROLES, Scopes
+
+_VARIABLES = {
+    "surface_api_enabled": "AGENT_SURFACE_API_ENABLED",
+    "surface_worker_enabled": "AGENT_SURFACE_WORKER_ENABLED",
+}
+
+
+def _by_kind(group: str) -> BeforeValidator:
+    """Check a table against the class that is registered for its `kind`."""
+
+    def parse(table: Any) -> Any:
+        kinds = entry_points(group=group)
+        kind = table.get("kind") if isinstance(table, dict) else None
+        if not isinstance(kind, str):
+            raise ValueError(f"needs a `kind`. {suggest('', kinds.names)}")
+        if kind not in kinds.names:
+            raise ValueError(f"unknown kind `{kind}`. {suggest(kind, kinds.names)}")
+        return kinds[kind].load().model_validate(table)
+
+    return BeforeValidator(parse)
+
+
+class ServerSettings(Section):
+    host: str = "127.0.0.1"
+    """The address to listen on."""
+    port: int = Field(8421, ge=1, le=65535)
+    public_url: Url | None = None
+    """Where browsers reach the server, if that is by another name, as behind a proxy."""
+
+    @property
+    def url(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+
+class Settings(Section):
+    database: str = Field("sqlite:///doorstep.db", repr=False)
+    """A `postgresql://` or `sqlite:///` URL."""
+    default_agent: Name | None = None
+    """May be left out when there is only one agent."""
+    surface_api_enabled: bool = False
+    surface_worker_enabled: bool = False
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    agents: dict[Name, Annotated[AgentSettings, _by_kind("doorstep.agents")]] = {}
+    surfaces: dict[Name, Annotated[SurfaceSettings, _by_kind("doorstep.channels")]] = {}
+    tools: dict[Name, ToolServerSettings] = {}
+    roles: dict[Name, list[str]] = {}
+    """Named sets of scopes, beside `admin` and `member`."""
+    limits: Limits = Field(default_factory=Limits)
+
+    @property
+    def surfaces_enabled(self) -> bool:
+        return self.surface_api_enabled and self.surface_worker_enabled
+
+    @cached_property
+    def role_scopes(self) -> dict[str, Scopes]:
+        return BUILT_IN_ROLES | {role: Scopes.parse(names) for role, names in self.roles.items()}
+
+    def agent_for(self, surface_id: str | None = None) -> str:
+        """The agent that answers when nobody has chosen one."""
+        surface = self.surfaces.get(surface_id or "")
+        return (surface and surface.agent) or self.default_agent or next(iter(self.agents))
+
+    @field_validator("roles")
+    @classmethod
+    def _roles_hold_scopes(cls, roles: dict[str, list[str]]) -> dict[str, list[str]]:
+        if "admin" in roles:
+            raise ValueError("`admin` always holds every scope. Give this role another name.")
+        try:
+            for names in roles.values():
+                Scopes.parse(names)
+        except Invalid as error:
+            raise ValueError(error.message) from None
+        return roles
+
+    @model_validator(mode="after")
+    def _flags_agree(self) -> Self:
+        if self.surface_api_enabled != self.surface_worker_enabled:
+            raise ValueError(
+                "surface_api_enabled and surface_worker_enabled disagree. Set both to true or both"
+                f" to false, here and in {' and '.join(_VARIABLES.values())}."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _agents_exist(self) -> Self:
+        if not self.agents:
+            raise ValueError('no agent is configured. Add [agents.echo] with kind = "echo".')
+        if self.default_agent is None and len(self.agents) > 1:
+            raise ValueError(f"set default_agent. {suggest('', self.agents)}")
+        for name in (self.default_agent, *(surface.agent for surface in self.surfaces.values())):
+            if name is not None and name not in self.agents:
+                raise ValueError(f"there is no agent `{name}`. {suggest(name, self.agents)}")
+        return self
+
+
+def load_settings(home: Path) -> Settings:
+    path = home / CONFIG_FILE
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise ConfigError(f"There is no {path}. Run `doorstep init` to write one.") from None
+    except OSError as error:
+        raise ConfigError(f"Can't read {path}: {error.strerror}. Check its owner.") from None
+    except UnicodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return parse_settings(text, str(path))
+
+
+def parse_settings(text: str, source: str) -> Settings:
+    overrides = {key: os.environ[name] for key, name in _VARIABLES.items() if os.environ.get(name)}
+    try:
+        return Settings.model_validate(tomllib.loads(text) | overrides)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{source} is not valid TOML: {error}. Mend that line.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(str(part) for part in first["loc"] if part != "[key]")
+        problem = first["msg"].removeprefix("Value error, ")
+        raise ConfigError(Redactor()(": ".join(filter(None, [source, where, problem])))) from None
