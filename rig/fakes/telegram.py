@@ -246,7 +246,7 @@ class FakeTelegram:
         self._refuse_during_outage()
         chat, text = self._reachable_chat(params), checked_text(params)
         entities, buttons = checked_entities(params, text), checked_buttons(params)
-        message = self._message(chat, self.bot) | {"text": text}
+        message: Params = self._message(chat, self.bot) | {"text": text}
         if edit_id is not None:
             if (chat, edit_id) not in self._texts:
                 raise bad_request("message to edit not found")

@@ -1,0 +1,61 @@
+"""The HTTP session that a channel reaches its service with."""
+
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import aiohttp_socks
+
+from doorstep.config.section import is_loopback
+from doorstep.errors import ConfigError
+
+CONNECT_SECONDS = 10.0
+# A request on a connection that the other end has just dropped can't be told from one that was
+# received and never answered. So idle ones are given up well before servers and proxies do it.
+IDLE_SECONDS = 4.0
+
+NOT_CONNECTED = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyTimeoutError,
+    aiohttp_socks.ProxyError,
+)
+"""After one of these, no byte of the request has gone out."""
+
+_SOCKS = {"socks4": "socks4", "socks4a": "socks4", "socks5": "socks5", "socks5h": "socks5"}
+
+
+def proxy_for(url: str) -> str | None:
+    """The proxy that the environment names for this address. It may hold a password."""
+    target, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(target.scheme) or proxies.get("all")
+    if not proxy or is_loopback(target.hostname or "") or proxy_bypass(target.netloc):
+        return None
+    try:
+        parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+        port = parts.port
+        usable = parts.scheme in ("http", "https") or (parts.scheme in _SOCKS and port)
+    except ValueError:
+        usable = False
+    if not usable or not parts.hostname:
+        raise ConfigError(
+            "The proxy in HTTPS_PROXY or ALL_PROXY can't be used. "
+            "Write it as http://HOST:PORT or socks5://HOST:PORT."
+        )
+    return parts._replace(scheme=_SOCKS.get(parts.scheme, parts.scheme)).geturl()
+
+
+def open_session(proxy: str | None) -> aiohttp.ClientSession:
+    """Connections are not capped: time spent queueing for one would count against a deadline."""
+    if proxy and proxy.startswith("socks"):
+        connector: aiohttp.TCPConnector = aiohttp_socks.ProxyConnector.from_url(
+            proxy, rdns=True, limit=0, keepalive_timeout=IDLE_SECONDS
+        )
+        proxy = None
+    else:
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS)
+    return aiohttp.ClientSession(
+        connector=connector, proxy=proxy, cookie_jar=aiohttp.DummyCookieJar()
+    )
