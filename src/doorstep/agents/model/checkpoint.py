@@ -1,0 +1,59 @@
+"""A run's tool calls so far. The last checkpoint is kept for good, as part of the history."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import TypeAdapter
+from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart
+
+from doorstep.agents.tools.call import Call, shorten
+from doorstep.text import storable
+
+KEPT_RESULT_CHARS = 2000
+
+
+@dataclass(slots=True)
+class Step:
+    """One response that called tools."""
+
+    calls: list[Call]
+    text: str = ""
+    verbatim: str | None = None
+    """The whole response, while the run lasts: providers want their signed reasoning back."""
+
+    @classmethod
+    def of(cls, response: ModelResponse) -> "Step":
+        calls = []
+        for part in response.tool_calls:
+            if isinstance(part.args, str):
+                part.args = storable(part.args)
+            arguments = part.args if isinstance(part.args, str) else part.args_as_json_str()
+            calls.append(Call(part.tool_call_id, part.tool_name, arguments))
+        for said in response.parts:
+            if isinstance(said, TextPart):
+                said.content = storable(said.content)
+        verbatim = ModelMessagesTypeAdapter.dump_json([response], exclude_none=True).decode()
+        return cls(calls, response.text or "", verbatim)
+
+
+@dataclass(slots=True)
+class Checkpoint:
+    version: Literal[1]
+    steps: list[Step] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, stored: str | None) -> "Checkpoint":
+        return _FORMAT.validate_json(stored) if stored else cls(version=1)
+
+    def dump(self) -> str:
+        return _FORMAT.dump_json(self, exclude_defaults=True).decode()
+
+    def compact(self) -> None:
+        """Leave only what later runs need to recall."""
+        for step in self.steps:
+            step.verbatim = None
+            for call in step.calls:
+                call.result = shorten(call.result or "", KEPT_RESULT_CHARS)
+
+
+_FORMAT = TypeAdapter(Checkpoint)

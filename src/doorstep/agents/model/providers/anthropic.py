@@ -1,0 +1,16 @@
+"""Anthropic's Messages API."""
+
+import httpx2
+from anthropic import AsyncAnthropic, DefaultAioHttpClient
+from pydantic_ai.models import Model
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.providers.anthropic import AnthropicProvider
+
+from doorstep.agents.model.providers import Endpoint
+
+
+def connect(endpoint: Endpoint) -> tuple[Model, httpx2.AsyncClient]:
+    http = DefaultAioHttpClient(**endpoint.http_options)
+    key = endpoint.key.get_secret_value()
+    client = AsyncAnthropic(api_key=key, base_url=endpoint.url, http_client=http, max_retries=0)
+    return AnthropicModel(endpoint.model, provider=AnthropicProvider(anthropic_client=client)), http

@@ -1,0 +1,20 @@
+"""Google's Gemini API."""
+
+import httpx2
+from google.genai.types import HttpRetryOptions
+from pydantic_ai.models import Model
+from pydantic_ai.models.google import GoogleModel
+from pydantic_ai.providers.google import GoogleProvider
+
+from doorstep.agents.model.providers import Endpoint
+
+
+def connect(endpoint: Endpoint) -> tuple[Model, httpx2.AsyncClient]:
+    http = httpx2.AsyncClient(**endpoint.http_options)
+    provider = GoogleProvider(
+        api_key=endpoint.key,
+        base_url=endpoint.url,
+        http_client=http,
+        retry_options=HttpRetryOptions(attempts=1),
+    )
+    return GoogleModel(endpoint.model, provider=provider), http
