@@ -10,6 +10,7 @@ from doorstep.agents.tools.call import Call, shorten
 from doorstep.text import storable
 
 KEPT_RESULT_CHARS = 2000
+MAX_CALLS_PER_STEP = 16
 
 
 @dataclass(slots=True)
@@ -29,6 +30,10 @@ class Step:
                 part.args = storable(part.args)
             arguments = part.args if isinstance(part.args, str) else part.args_as_json_str()
             calls.append(Call(part.tool_call_id, part.tool_name, arguments))
+        for call in calls[MAX_CALLS_PER_STEP:]:
+            call.result = f"Not run: at most {MAX_CALLS_PER_STEP} calls can be made at once."
+        if response.finish_reason == "length":
+            calls[-1].result = "Not run: the output limit may have cut off this call's arguments."
         for said in response.parts:
             if isinstance(said, TextPart):
                 said.content = storable(said.content)

@@ -46,6 +46,8 @@ class Prompt:
     output_tokens: int
     steps: list[Step] = field(default_factory=list)
     tools: Sequence[Tool] = ()
+    unreachable: Sequence[str] = ()
+    """Tool servers that are down, so that the model can say why it lacks their tools."""
     closing: bool = False
     result_chars: int | None = None
     steps_left_out: int = 0
@@ -64,8 +66,7 @@ class Prompt:
         return messages
 
     def parameters(self) -> ModelRequestParameters:
-        told = [self.instructions, _CLOSING] if self.closing else [self.instructions]
-        instructions = "\n\n".join(told).strip()
+        instructions = self._all_instructions()
         return ModelRequestParameters(
             instruction_parts=[InstructionPart(instructions)] if instructions else [],
             function_tools=[
@@ -81,7 +82,7 @@ class Prompt:
         )
 
     def most_input_tokens(self) -> int:
-        most = _REQUEST_TOKENS + _size(self.instructions, self.text, _CLOSING * self.closing)
+        most = _REQUEST_TOKENS + _size(self._all_instructions(), self.text)
         most += self._step_tokens(self.steps[self.steps_left_out :])
         for message in self.history:
             most += _MESSAGE_TOKENS + len(message.text.encode())
@@ -115,6 +116,10 @@ class Prompt:
             self.steps_left_out += 1
             return True
         return False
+
+    def _all_instructions(self) -> str:
+        notes = [f"The tool server `{name}` can't be reached now." for name in self.unreachable]
+        return "\n\n".join([self.instructions, *([_CLOSING] if self.closing else notes)]).strip()
 
     def _result(self, result: str | None) -> str:
         if result is None:

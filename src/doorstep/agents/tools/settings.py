@@ -1,7 +1,80 @@
 """The `[tools.NAME]` tables."""
 
-from doorstep.config.section import Section
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+
+from doorstep.config.section import Section, SecureUrl
+from doorstep.scopes import covers
+
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Pattern = Annotated[str, Field(pattern=r"^([A-Za-z0-9_./-]+\*?|\*)$")]
+
+
+class Rule(Section):
+    action: Literal["allow", "ask", "deny"] = "ask"
+    approvers: tuple[str, ...] = ()
+    """People by name or email, or `role:NAME`."""
+
+    @model_validator(mode="after")
+    def _approvers_are_asked(self) -> Self:
+        if self.approvers and self.action != "ask":
+            raise ValueError('`approvers` needs action = "ask"')
+        return self
+
+
+def _word_as_rule(given: Any) -> Any:
+    return {"action": given} if isinstance(given, str) else given
 
 
 class ToolServerSettings(Section):
-    pass
+    command: list[str] = Field(default_factory=list)
+    """A program and its arguments, spoken to over stdio."""
+    cwd: Path | None = None
+    """Where the command runs. By default, an empty temporary folder."""
+    env: dict[Variable, str] = Field(default_factory=dict)
+    secret_env: dict[Variable, Path] = Field(default_factory=dict)
+    """Variables whose values are read from secret files."""
+    url: SecureUrl | None = None
+    """A Streamable HTTP endpoint."""
+    token_file: Path | None = None
+    """A bearer token that is sent for everyone."""
+    personal_files: dict[str, Path] | None = None
+    """Each person's own credential, by email or id. Whoever has none can't use the server."""
+    personal_env: Variable | None = None
+    """The variable in which a command gets that credential. A URL gets it as the bearer token."""
+    policy: dict[Pattern, Annotated[Rule, BeforeValidator(_word_as_rule)]] = Field(
+        default_factory=dict
+    )
+    trust_read_only: bool = False
+    """Believe the server when it says that a tool changes nothing."""
+    timeout_seconds: PositiveFloat = 60
+    """For a call, and for the server to start and list its tools."""
+    max_connections: PositiveInt = 8
+
+    def rule_for(self, tool: str, *, read_only: bool) -> Rule:
+        """The rule for its exact name, else for the longest pattern that covers it."""
+        if tool in self.policy:
+            return self.policy[tool]
+        if patterns := [pattern for pattern in self.policy if covers(pattern, tool)]:
+            return self.policy[max(patterns, key=len)]
+        return Rule(action="allow" if read_only else "ask")
+
+    @model_validator(mode="after")
+    def _keys_suit_the_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either `command` or `url`")
+        foreign = {"cwd", "env", "secret_env", "personal_env"} if self.url else {"token_file"}
+        if misplaced := sorted(foreign & self.model_fields_set):
+            raise ValueError(f"`{misplaced[0]}` needs `{'command' if self.url else 'url'}`")
+        return self
+
+    @model_validator(mode="after")
+    def _personal_credentials_stand_alone(self) -> Self:
+        personal = self.personal_files is not None
+        if self.command and personal != bool(self.personal_env):
+            raise ValueError("a command needs both `personal_files` and `personal_env`, or neither")
+        if personal and (self.token_file or self.personal_env in {*self.env, *self.secret_env}):
+            raise ValueError("give either a shared credential or `personal_files`, not both")
+        return self

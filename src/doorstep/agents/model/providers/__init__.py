@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
+import anyio
 import httpx2
 from pydantic import SecretStr
 from pydantic_ai.models import Model
@@ -64,6 +65,7 @@ def find_endpoint(settings: ModelSettings, secrets: Secrets) -> tuple[str, Endpo
 def connect(provider: str, endpoint: Endpoint) -> tuple[Model, httpx2.AsyncClient]:
     """The model, and the HTTP client to close when done with it. Nothing is sent yet."""
     adapter = import_module(f"{__name__}.{provider}")
+    anyio.get_available_backends()  # imports now what the first request would
     with _sdk_variables_hidden():
         connected: tuple[Model, httpx2.AsyncClient] = adapter.connect(endpoint)
     return connected
