@@ -1,5 +1,7 @@
 """The HTTP session that a channel reaches its service with."""
 
+from dataclasses import dataclass
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -14,17 +16,28 @@ CONNECT_SECONDS = 10.0
 # received and never answered. So idle ones are given up well before servers and proxies do it.
 IDLE_SECONDS = 4.0
 
-NOT_CONNECTED = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-    aiohttp.ClientHttpProxyError,
+FAILURES = (
+    OSError,
+    EOFError,
+    aiohttp.ClientError,
     aiohttp_socks.ProxyConnectionError,
     aiohttp_socks.ProxyTimeoutError,
     aiohttp_socks.ProxyError,
 )
-"""After one of these, no byte of the request has gone out."""
+"""What a request can raise. Some of these hold its URL."""
 
 _SOCKS = {"socks4": "socks4", "socks4a": "socks4", "socks5": "socks5", "socks5h": "socks5"}
+
+
+@dataclass(slots=True)
+class Progress:
+    """Every request takes one as its `trace_request_ctx`.
+
+    An error's type does not say how far a request got: a proxy that hangs up before the tunnel
+    is open raises the same one as a server that hangs up after acting.
+    """
+
+    went_out: bool = False
 
 
 def proxy_for(url: str) -> str | None:
@@ -56,6 +69,12 @@ def open_session(proxy: str | None) -> aiohttp.ClientSession:
         proxy = None
     else:
         connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS)
+    trace = aiohttp.TraceConfig()
+    trace.on_request_headers_sent.append(_note_departure)
     return aiohttp.ClientSession(
-        connector=connector, proxy=proxy, cookie_jar=aiohttp.DummyCookieJar()
+        connector=connector, proxy=proxy, cookie_jar=aiohttp.DummyCookieJar(), trace_configs=[trace]
     )
+
+
+async def _note_departure(_: aiohttp.ClientSession, trace: SimpleNamespace, __: object) -> None:
+    trace.trace_request_ctx.went_out = True

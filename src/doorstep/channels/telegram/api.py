@@ -1,6 +1,7 @@
 """Calls to the Bot API. The token is in every URL, so no error from the HTTP client gets out."""
 
 import json
+import ssl
 from typing import Any
 
 import aiohttp
@@ -73,18 +74,11 @@ class BotApi:
 
     async def call(self, method: str, params: dict[str, Any], deadline_seconds: float) -> Any:
         """Make one request and return its result, or raise `CallFailed`."""
+        progress = network.Progress()
         try:
-            status, body = await self._post(method, params, deadline_seconds)
-        except aiohttp.ClientConnectorCertificateError:
-            failure = CallFailed(Fault.UNREACHABLE, _CERTIFICATE_ADVICE)
-        except network.NOT_CONNECTED:
-            failure = CallFailed(Fault.UNREACHABLE)
-        except TimeoutError:
-            failure = CallFailed(Fault.TIMEOUT, maybe_done=True)
-        except aiohttp.ClientResponseError:
-            failure = CallFailed(Fault.BAD_RESPONSE, maybe_done=True)
-        except (aiohttp.ClientError, OSError, EOFError):
-            failure = CallFailed(Fault.UNREACHABLE, maybe_done=True)
+            status, body = await self._post(method, params, deadline_seconds, progress)
+        except network.FAILURES as error:
+            failure = _breakdown(error, progress.went_out)
         else:
             answer = _parsed(body)
             if status == 200 and answer.get("ok") is True and "result" in answer:
@@ -98,7 +92,9 @@ class BotApi:
             await self._session.close()
             self._session = None
 
-    async def _post(self, method: str, params: dict[str, Any], seconds: float) -> tuple[int, bytes]:
+    async def _post(
+        self, method: str, params: dict[str, Any], seconds: float, progress: network.Progress
+    ) -> tuple[int, bytes]:
         self._session = self._session or network.open_session(self._proxy)
         connecting = min(network.CONNECT_SECONDS, seconds / 2)
         # Always POST: aiohttp silently repeats a GET whose connection was cut.
@@ -107,6 +103,7 @@ class BotApi:
             json=params,
             allow_redirects=False,
             timeout=aiohttp.ClientTimeout(total=seconds, connect=connecting),
+            trace_request_ctx=progress,
         ) as response:
             body = bytearray()
             async for piece in response.content.iter_any():
@@ -127,6 +124,16 @@ def _parsed(body: bytes) -> dict[str, Any]:
 def _integer(digits: str) -> int | None:
     """No real number is this long, and one that `int` refuses would take its batch with it."""
     return int(digits) if len(digits) <= 20 else None
+
+
+def _breakdown(error: BaseException, went_out: bool) -> CallFailed:
+    if not went_out:
+        untrusted = isinstance(error, ssl.SSLCertVerificationError)
+        return CallFailed(Fault.UNREACHABLE, _CERTIFICATE_ADVICE if untrusted else None)
+    if isinstance(error, TimeoutError):
+        return CallFailed(Fault.TIMEOUT, maybe_done=True)
+    garbled = isinstance(error, aiohttp.ClientResponseError)
+    return CallFailed(Fault.BAD_RESPONSE if garbled else Fault.UNREACHABLE, maybe_done=True)
 
 
 def _refusal(status: int, answer: dict[str, Any]) -> CallFailed:
