@@ -30,6 +30,7 @@ _END_OF_PARAGRAPH = {"End": "Paragraph"}
 # Telegram refuses a link to a host without a dot, and `tg:` links can ping or act.
 _WEB_LINK = re.compile(r"https?://[\w-]+(?:\.[\w-]+)+(?::\d{1,5})?(?:[/?#]\S*)?", re.IGNORECASE)
 _MENTION = re.compile(r"(?<!\w)@[A-Za-z0-9_]{2,}")
+_LANGUAGE = re.compile(r"[\w+#.-]{0,40}", re.ASCII)
 _NO_LABEL = re.compile(rb"!?\[\s*\]")
 _DUNDER = re.compile(rb"__\w+__")
 
@@ -65,7 +66,8 @@ def render_plain(markdown: str, limit: int) -> Rendered:
 
 
 def _lay_out(markdown: str, *, links: bool) -> tuple[str, list[MessageEntity]]:
-    markdown = storable(markdown)
+    # The parser loses text after some lone carriage returns.
+    markdown = storable(markdown).replace("\r\n", "\n").replace("\r", "\n")
     source, events = _parse(markdown)
     mended = tuple(_mend(events, source.encode(), links))
     text, entities, _ = EventWalker(_STYLE, source).walk(mended)
@@ -131,6 +133,14 @@ def _mend(events: list[Event], source: bytes, links: bool) -> Iterator[Event]:
             event = {"Text": detail}
         elif tag == "HtmlBlock":
             event = {kind: "Paragraph"}
+        elif tag == "CodeBlock" and isinstance(attributes, dict):
+            info = attributes["Fenced"]
+            if not _LANGUAGE.fullmatch(info):  # a title, say, or code on the fence's own line
+                yield from (({"Start": "Paragraph"}, where), ({"Text": info}, where))
+                yield _END_OF_PARAGRAPH, where
+                language = info.partition(" ")[0]
+                language = language if _LANGUAGE.fullmatch(language) else ""
+                event = {"Start": {"CodeBlock": {"Fenced": language}}}
         elif tag == "Table":
             in_table = kind == "Start"
         elif tag in _EMPHASES and (marker := _literal_marker(tag, source, where)):
