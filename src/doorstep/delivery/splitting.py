@@ -1,7 +1,8 @@
 """Cuts a long Markdown text into chunks that each fit a channel and each read well alone.
 
 Each step looks at a window of a few chunks' length, so the time is linear in the text's length.
-Whatever a cut leaves open is closed, and opened again at the start of the next window.
+Whatever a cut leaves open is closed, and opened again at the start of the next window. Inline
+markup that is longer than a window is taken for plain text.
 """
 
 import re
