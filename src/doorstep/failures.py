@@ -35,10 +35,7 @@ ADVICE = {
     Failure.ACCESS_LOST: "You may no longer use this agent. Ask an admin.",
     Failure.CRASHED: "Doorstep went down each time it worked on this message, so it gave up.",
     Failure.DEADLINE: "The agent took too long and was stopped. Try a smaller task.",
-    Failure.INTERRUPTED: (
-        "Doorstep went down in the middle of an action, which may or may not have taken effect. "
-        "It was not repeated. Check before you ask again."
-    ),
+    Failure.INTERRUPTED: "Doorstep went down during an action and won't repeat it. Check first.",
     Failure.UNANSWERED: "The agent's question went unanswered for too long. Ask again to go on.",
 }
 

@@ -7,7 +7,7 @@ _FAMILIES = {
     "telegram_bot_token": r"(?<!\d)\d{6,16}(?::|%3[Aa])[\w-]{30,60}",
     "private_key": (
         r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?s:.*?)(?:-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----|\Z)"
+        r"(?:[A-Za-z0-9+/=\s\\:,.>]|-(?!----))*+(?:-----END [A-Z ]{0,40}-----)?"
     ),
     "api_key": (
         r"(?<![A-Za-z0-9])(?:sk-(?:proj-|ant-|svcacct-|admin-|or-)[\w-]{20,}|sk-[A-Za-z0-9]{20,}"

@@ -51,6 +51,12 @@ class Scopes:
             message = f"This needs the scope `{scope}`. Ask an admin for it."
             raise Forbidden("scope.missing", message, scope=scope)
 
+    def narrowed_to(self, wanted: "Scopes") -> "Scopes":
+        """Nobody can hand on a scope that they lack."""
+        for scope in wanted:
+            self.require(scope)
+        return wanted
+
     def __contains__(self, scope: str) -> bool:
         return scope in self.names or any(covers(held, scope) for held in self.names)
 

@@ -79,7 +79,7 @@ class Turn(Protocol):
     session_id: str
     person: Person
     scopes: Scopes
-    """As of the last awaited call."""
+    """As of the last `save` or `act`."""
     text: str
     history: Sequence[Message]
     """The latest earlier messages, oldest first, starting with one of the person's."""

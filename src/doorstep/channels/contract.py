@@ -196,7 +196,7 @@ class ShowsTyping(Protocol):
 
 
 class SurfaceSettings(Section):
-    """A `[surfaces.NAME]` table. Each kind is a subclass in the entry points `doorstep.channels`."""
+    """A `[surfaces.NAME]` table. Each kind is a subclass, registered in `doorstep.channels`."""
 
     kind: str
     agent: Name | None = None

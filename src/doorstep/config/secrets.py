@@ -25,10 +25,8 @@ class Secrets:
         # A secret pasted where its file's name belongs must not be echoed.
         shown = self.redactor(str(path))
         try:
-            # Without O_NONBLOCK, opening a pipe would wait for a writer.
-            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), encoding="utf-8-sig") as opened:
-                _check_private(shown, os.fstat(opened.fileno()))
-                value = opened.read().strip()
+            _check_private(shown, path.stat())
+            value = path.read_text(encoding="utf-8-sig").strip()
         except OSError as error:
             remedy = "Put the secret in that file, with `chmod 600`."
             raise ConfigError(f"Can't read {shown}: {error.strerror}. {remedy}") from None

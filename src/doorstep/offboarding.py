@@ -1,0 +1,74 @@
+"""Taking access away: each step is one transaction, and leaves nothing able to act."""
+
+from doorstep import audit
+from doorstep.access import ADMISSION, links, pairing, people
+from doorstep.access.actors import Actor
+from doorstep.errors import NotFound
+from doorstep.outbox.queue import QUEUES
+from doorstep.runs import lifecycle, records, session_keys
+from doorstep.runs.origins import Origin
+from doorstep.scopes import ADMIN, SURFACE_WRITE
+from doorstep.store import Row, Transaction, tables
+
+ERASED_NAME = "Erased person"
+
+
+def revoke_link(tx: Transaction, actor: Actor, link_id: str) -> Row:
+    actor.scopes.require(SURFACE_WRITE)
+    tx.lock(ADMISSION)
+    link = links.get(tx, actor, link_id)
+    if link.revoked_at is None:
+        _stop_runs(tx, actor, link.person_id, via=link.id)
+        _revoke(tx, actor, link)
+    return links.get(tx, actor, link_id)
+
+
+def remove_person(tx: Transaction, actor: Actor, who: str) -> Row:
+    """Their conversations stay in the database, where nobody can read them."""
+    actor.scopes.require(ADMIN)
+    tx.lock(ADMISSION)
+    person = people.find(tx, who)
+    people.keep_an_admin(tx, person)
+    # This takes the row lock that every write of theirs shares, and so waits for those under way.
+    tx.update(tables.people, {"id": person.id}, removed_at=tx.now)
+    _stop_runs(tx, actor, person.id)
+    for link in tx.find(tables.links, person_id=person.id, revoked_at=None):
+        _revoke(tx, actor, link)
+    pairing.void_unused(tx, person.id)
+    tx.delete(tables.tokens, person_id=person.id)
+    audit.record(tx, "person.removed", actor, person.id, for_id=person.id)
+    return person
+
+
+def erase_person(tx: Transaction, actor: Actor, who: str) -> Row:
+    """Remove them if need be, and delete their content. Receipts, audit and spend hold none."""
+    actor.scopes.require(ADMIN)
+    tx.lock(ADMISSION)
+    if people.lookup(tx, who):
+        person = remove_person(tx, actor, who)
+    elif (person := people.lookup_removed(tx, who)) is None:
+        raise NotFound("person", "Give an id, email or name.")
+    theirs = tables.sessions, tables.replies, tables.notifications, tables.pairing_codes
+    for table in (*theirs, tables.links, tables.approval_readers):
+        tx.delete(table, person_id=person.id)
+    tx.update(tables.people, {"id": person.id}, name=ERASED_NAME, folded_name="", email=None)
+    audit.record(tx, "person.erased", actor, person.id, for_id=person.id)
+    return person
+
+
+def _stop_runs(tx: Transaction, actor: Actor, person_id: str, via: str | None = None) -> None:
+    # The newest first, so that stopping one does not start the next.
+    for seen in reversed(records.open_of(tx, person_id)):
+        if via in (None, Origin.load(seen.origin).via):
+            run = records.locked(tx, seen.id)
+            if run and run.ended_at is None:
+                lifecycle.stop(tx, run, actor)
+
+
+def _revoke(tx: Transaction, actor: Actor, link: Row) -> None:
+    tx.update(tables.links, {"id": link.id}, revoked_at=tx.now)
+    session_keys.rotate_all(tx, link.id)
+    for queue in QUEUES:
+        queue.drop(tx, link.id, link.surface_id)
+    pairing.void_unused(tx, link.person_id, link.surface_id)
+    audit.record(tx, "link.revoked", actor, link.id, for_id=link.person_id)

@@ -1,0 +1,85 @@
+"""Opens the configured database and brings its schema up to date."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Text, column, make_url, select, table
+from sqlalchemy.exc import ArgumentError
+
+from doorstep.config.secrets import Secrets
+from doorstep.errors import ConfigError, Unavailable
+from doorstep.store.base import Store
+from doorstep.store.transaction import Transaction
+
+REVISION = "0001"
+"""The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
+
+_STORED_REVISION = select(column("version_num", Text)).select_from(table("alembic_version"))
+
+
+def database_url(setting: str, home: Path) -> URL:
+    """The URL in the form that SQLAlchemy connects with."""
+    try:
+        url = make_url(setting)
+    except (ArgumentError, ValueError):
+        url = URL.create("unreadable")
+    if url.drivername == "sqlite" and url.database and url.database != ":memory:":
+        return url.set(database=str(home / Path(url.database).expanduser()))
+    if url.drivername in ("postgresql", "postgres", "postgresql+psycopg"):
+        return url.set(drivername="postgresql+psycopg")
+    raise ConfigError("`database` must be postgresql://USER@HOST/NAME or sqlite:///FILE.")
+
+
+@asynccontextmanager
+async def open_store(setting: str, secrets: Secrets) -> AsyncIterator[Store]:
+    url = database_url(setting, secrets.home)
+    secrets.redactor.learn(url.password or "")
+    store = _connect(url)
+    try:
+        if await store.run(_revision) != REVISION:
+            await _migrate(store, url)
+        yield store
+    finally:
+        await store.close()
+
+
+def _connect(url: URL) -> Store:
+    if url.drivername == "sqlite":
+        from doorstep.store.sqlite import SqliteStore
+
+        return SqliteStore(Path(str(url.database)))
+    try:
+        from doorstep.store.postgres import PostgresStore
+    except ImportError:
+        remedy = "In Doorstep's checkout, run: pip install '.[postgres]'"
+        raise ConfigError(f"PostgreSQL needs an extra. {remedy}") from None
+    return PostgresStore(url.set(drivername="postgresql").render_as_string(hide_password=False))
+
+
+def _revision(tx: Transaction) -> str | None:
+    try:
+        with tx.savepoint():
+            revision: str | None = tx.scalar(_STORED_REVISION)
+    except Unavailable:
+        raise
+    except Exception:
+        return None  # no such table yet; any other trouble shows in the migration
+    return revision
+
+
+async def _migrate(store: Store, url: URL) -> None:
+    from doorstep.store.migrations import upgrade
+
+    lock = store.lock("migration")
+    try:
+        await lock.acquire()
+        watching = asyncio.create_task(lock.until_lost())  # keeps the lock's connection awake
+        try:
+            await asyncio.to_thread(upgrade, url)
+        finally:
+            watching.cancel()
+            await asyncio.wait([watching])
+    finally:
+        await lock.release()

@@ -1,0 +1,170 @@
+"""PostgreSQL: each transaction runs whole on one of a few threads, each with its own connection."""
+
+import asyncio
+import threading
+import zlib
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, NoReturn, TypeVar
+
+import psycopg
+from psycopg.conninfo import make_conninfo
+from psycopg.errors import DeadlockDetected
+from sqlalchemy.dialects import postgresql
+from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
+
+from doorstep.errors import Unavailable
+from doorstep.store.base import RETRY_SECONDS, Lock, Store
+from doorstep.store.ids import new_id
+from doorstep.store.statements import Statements
+from doorstep.store.transaction import Transaction
+
+T = TypeVar("T")
+
+THREADS = 4
+TRIES = 3
+PING_SECONDS = 2
+SILENCE_SECONDS = 10
+"""After this long, the server takes its locks from a frozen or unreachable process."""
+
+_STATEMENTS = Statements(PGDialect_psycopg(paramstyle="pyformat"), postgresql.insert)  # type: ignore[no-untyped-call]
+_LOST = (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError)
+_NOTIFY = "SELECT pg_notify('doorstep', topic) FROM unnest(%(topics)s::text[]) AS topic"
+
+
+def _lock_key(name: str) -> int:
+    return int.from_bytes(b"door") << 32 | zlib.crc32(name.encode())
+
+
+def _outage(error: psycopg.Error) -> Unavailable:
+    cause = str(error).strip().partition("\n")[0]
+    remedy = "Check that it is running, and `database` in the config."
+    return Unavailable("store.unavailable", f"PostgreSQL can't be used: {cause}. {remedy}")
+
+
+class _Transaction(Transaction):
+    def send(self, sql: str, values: Mapping[str, Any] | None = None) -> None:
+        try:
+            self._cursor.execute(sql, values)
+        except _LOST as error:
+            raise _outage(error) from error
+
+    def _take_lock(self, name: str) -> None:
+        self.send("SELECT pg_advisory_xact_lock(%(key)s)", {"key": _lock_key(name)})
+
+
+class _AdvisoryLock(Lock):
+    """Lives on a connection of its own, so that it ends exactly when that connection does."""
+
+    def __init__(self, conninfo: str, name: str) -> None:
+        self._conninfo = conninfo
+        self._key = _lock_key(name)
+        self._connection: psycopg.AsyncConnection[Any] | None = None
+
+    async def _ask(self, sql: str) -> bool:
+        try:
+            if self._connection is None:
+                self._connection = await psycopg.AsyncConnection.connect(
+                    self._conninfo, autocommit=True
+                )
+                await self._connection.execute(f"SET idle_session_timeout = '{SILENCE_SECONDS}s'")
+            return await (await self._connection.execute(sql)).fetchone() == (True,)
+        except _LOST:
+            await self.release()
+            return False
+
+    async def try_acquire(self) -> bool:
+        return await self._ask(f"SELECT pg_try_advisory_lock({self._key})")
+
+    async def until_lost(self) -> None:
+        while await self._ask("SELECT true"):  # noqa: ASYNC110 - also tells the server we live
+            await asyncio.sleep(PING_SECONDS)
+
+    async def release(self) -> None:
+        if self._connection is not None:
+            connection, self._connection = self._connection, None
+            await connection.close()
+
+
+class PostgresStore(Store):
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        # Without these, a cut cable would go unnoticed for many minutes.
+        self._conninfo = make_conninfo(
+            url,
+            connect_timeout=5,
+            tcp_user_timeout=SILENCE_SECONDS * 500,
+            keepalives_idle=SILENCE_SECONDS,
+            keepalives_interval=1,
+            client_encoding="utf8",
+        )
+        self._name = new_id("store")
+        self._threads = ThreadPoolExecutor(THREADS, "store")
+        self._cursors: dict[int, psycopg.Cursor[Any]] = {}
+
+    async def _transact(self, rule: Callable[[Transaction], T]) -> T:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._threads, self._run_with_retries, rule, loop)
+
+    def _run_with_retries(
+        self, rule: Callable[[Transaction], T], loop: asyncio.AbstractEventLoop
+    ) -> T:
+        for tries_left in reversed(range(TRIES)):
+            cursor = self._cursor()
+            tx = _Transaction(cursor, _STATEMENTS)
+            try:
+                result = rule(tx)
+                if tx.topics:
+                    tx.send(_NOTIFY, {"topics": [f"{self._name} {topic}" for topic in tx.topics]})
+                break
+            except BaseException as error:
+                with suppress(*_LOST):
+                    cursor.connection.rollback()
+                # Nothing was committed, so a deadlock or a stale connection is safe to try again.
+                curable = cursor.connection.closed or isinstance(error.__cause__, DeadlockDetected)
+                if not (curable and tries_left):
+                    raise
+        try:
+            cursor.connection.commit()
+        except _LOST as error:
+            raise _outage(error) from error
+        if tx.topics:
+            loop.call_soon_threadsafe(self.wakeups.ring, tx.topics)
+        return result
+
+    def _cursor(self) -> psycopg.Cursor[Any]:
+        cursor = self._cursors.get(threading.get_ident())
+        if cursor is None or cursor.connection.closed:
+            try:
+                connection = psycopg.connect(self._conninfo)
+                connection.execute(
+                    f"SET idle_in_transaction_session_timeout = '{SILENCE_SECONDS}s';"
+                    "SET default_transaction_isolation = 'read committed'; SET jit = off"
+                )
+                connection.commit()
+            except _LOST as error:
+                raise _outage(error) from error
+            cursor = self._cursors[threading.get_ident()] = connection.cursor()
+        return cursor
+
+    async def watch(self) -> NoReturn:
+        while True:
+            with suppress(*_LOST):
+                connecting = psycopg.AsyncConnection.connect(self._conninfo, autocommit=True)
+                async with await connecting as connection:
+                    await connection.execute("LISTEN doorstep")
+                    self.wakeups.ring_all()  # for whatever was signalled while nobody listened
+                    async for note in connection.notifies():
+                        sender, _, topic = note.payload.partition(" ")
+                        if sender != self._name:
+                            self.wakeups.ring([topic])
+            await asyncio.sleep(RETRY_SECONDS)
+
+    def lock(self, name: str) -> Lock:
+        return _AdvisoryLock(self._conninfo, name)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._threads.shutdown)
+        for cursor in self._cursors.values():
+            cursor.connection.close()

@@ -1,0 +1,146 @@
+"""What a rule can do inside a transaction."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ClauseElement, ColumnElement, Select, Table
+
+from doorstep import clock
+from doorstep.errors import Invalid, Unavailable
+from doorstep.store.statements import Row, Statements, row_maker, shape_of
+
+MAX_PAGE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """Which part of a list to read. Lists run from the newest to the oldest."""
+
+    limit: int = 50
+    after: str | None = None
+
+
+class Transaction(ABC):
+    """A rule does no network I/O and changes nothing outside it, so the store may run it again."""
+
+    def __init__(self, cursor: Any, statements: Statements) -> None:
+        self.now = clock.now()
+        self.topics: set[str] = set()
+        self._cursor = cursor
+        self._statements = statements
+        self._locks: frozenset[str] = frozenset()
+
+    @abstractmethod
+    def send(self, sql: str, values: Mapping[str, Any] | None = None) -> None:
+        """Hand SQL to the driver, and turn an outage into `Unavailable`."""
+
+    @abstractmethod
+    def _take_lock(self, name: str) -> None: ...
+
+    def lock(self, name: str) -> None:
+        """Shut out every other transaction that takes this lock, until this one ends."""
+        if name not in self._locks:
+            self._take_lock(name)
+            self._locks |= {name}
+
+    def signal(self, topic: str) -> None:
+        """Wake the topic's listeners, in every process, after the commit."""
+        self.topics.add(topic)
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """An error inside undoes only what was written inside."""
+        locks = self._locks
+        self.send("SAVEPOINT part")
+        try:
+            yield
+        except Unavailable:
+            raise  # the whole transaction is gone
+        except Exception:
+            self.send("ROLLBACK TO part")
+            self.send("RELEASE part")
+            self._locks = locks
+            raise
+        self.send("RELEASE part")
+
+    def execute(self, statement: ClauseElement, /, **values: Any) -> int:
+        """Returns how many rows changed."""
+        compiled = self._statements.compile(statement)
+        self.send(compiled.sql, compiled.constants | values)
+        return int(self._cursor.rowcount)
+
+    def all(self, statement: ClauseElement, /, **values: Any) -> list[Row]:
+        compiled = self._statements.compile(statement)
+        self.send(compiled.sql, compiled.constants | values)
+        if compiled.make_row is None:
+            compiled.make_row = row_maker(tuple(column[0] for column in self._cursor.description))
+        return list(map(compiled.make_row, self._cursor.fetchall()))
+
+    def first(self, statement: ClauseElement, /, **values: Any) -> Row | None:
+        rows = self.all(statement, **values)
+        return rows[0] if rows else None
+
+    def scalar(self, statement: ClauseElement, /, **values: Any) -> Any:
+        rows = self.all(statement, **values)
+        return rows[0][0] if rows else None
+
+    def page(
+        self, query: Select[*tuple[Any, ...]], key: ColumnElement[Any], page: Page
+    ) -> tuple[list[Row], str | None]:
+        """One page of rows, and the `after` of the next one if there is any."""
+        if not 1 <= page.limit <= MAX_PAGE:
+            raise Invalid("page.limit", f"Ask for 1 to {MAX_PAGE} items at a time.")
+        if page.after is not None:
+            numbered = key.type.python_type is int
+            if numbered and not (page.after.isdecimal() and len(page.after) <= 18):
+                raise Invalid("page.after", "Give the `next` of the page before as `after`.")
+            query = query.where(key < (int(page.after) if numbered else page.after))
+        query = query.add_columns(key.label("page_key")).order_by(key.desc())
+        rows = self.all(query.limit(page.limit + 1))
+        shown = rows[: page.limit]
+        return shown, str(shown[-1].page_key) if len(rows) > page.limit else None
+
+    # In the conditions below, None stands for IS NULL.
+
+    def find(self, table: Table, /, **where: Any) -> list[Row]:
+        return self.all(self._everyday("select", table, {}, where), **_conditions(where))
+
+    def get(self, table: Table, /, **where: Any) -> Row | None:
+        return self.first(self._everyday("select", table, {}, where), **_conditions(where))
+
+    def get_locked(self, table: Table, /, **where: Any) -> Row | None:
+        return self.first(self._everyday("lock", table, {}, where), **_conditions(where))
+
+    def insert(self, table: Table, /, **values: Any) -> None:
+        self.execute(self._everyday("insert", table, values, {}), **values)
+
+    def insert_new(self, table: Table, /, **values: Any) -> bool:
+        """Insert unless a unique index already holds such a row. Says whether it did."""
+        return bool(self.execute(self._everyday("insert_new", table, values, {}), **values))
+
+    def put(self, table: Table, /, **values: Any) -> None:
+        """Insert, or overwrite the row with this primary key."""
+        self.execute(self._everyday("put", table, values, {}), **values)
+
+    def add(self, table: Table, /, **values: Any) -> None:
+        """Insert, or add the numbers to the row with this primary key."""
+        self.execute(self._everyday("add", table, values, {}), **values)
+
+    def update(self, table: Table, where: Mapping[str, Any], /, **values: Any) -> int:
+        statement = self._everyday("update", table, values, where)
+        return self.execute(statement, **values, **_conditions(where))
+
+    def delete(self, table: Table, /, **where: Any) -> int:
+        return self.execute(self._everyday("delete", table, {}, where), **_conditions(where))
+
+    def _everyday(
+        self, verb: str, table: Table, values: Mapping[str, Any], where: Mapping[str, Any]
+    ) -> Any:
+        return self._statements.everyday(verb, table, tuple(values), shape_of(where))
+
+
+def _conditions(where: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"where_{column}": value for column, value in where.items()}

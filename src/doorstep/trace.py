@@ -1,0 +1,76 @@
+"""What became of a message, from its receipt to the last delivered chunk. It shows no content."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from doorstep.access.actors import Actor
+from doorstep.errors import NotFound
+from doorstep.runs import events, records
+from doorstep.runs.origins import Origin
+from doorstep.scopes import ADMIN, RUN_READ
+from doorstep.store import Page, Row, Transaction
+from doorstep.store.tables import asks, notifications, receipts, replies
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    at: float
+    what: str
+    detail: dict[str, Any]
+
+
+def trace(tx: Transaction, actor: Actor, reference: str) -> list[Step]:
+    """`reference` is the id of a receipt or a run, or the service's own: `SURFACE:UPDATE`."""
+    actor.scopes.require(RUN_READ)
+    surface_id, _, update_id = reference.partition(":")
+    if update_id:
+        found = tx.find(receipts, surface_id=surface_id, update_id=update_id)
+        receipt = max(found, key=lambda row: row.id, default=None)
+    else:
+        receipt = tx.get(receipts, id=reference)
+    run = records.find(tx, (receipt and receipt.run_id) or reference)
+    if receipt is None and run and (receipt_id := Origin.load(run.origin).receipt_id):
+        receipt = tx.get(receipts, id=receipt_id)
+    subject = receipt or run
+    if subject is None or not actor.manages(subject.person_id):
+        raise NotFound("message", "Give a receipt's or a run's id, or SURFACE:UPDATE_ID.")
+
+    steps = _receipt_steps(tx, receipt) if receipt else []
+    steps += _run_steps(tx, run) if run else []
+    return sorted(steps, key=lambda step: step.at)
+
+
+def recent(tx: Transaction, actor: Actor, page: Page) -> tuple[list[Row], str | None]:
+    """Receipts: one's own, or for an admin everyone's, strangers' too."""
+    actor.scopes.require(RUN_READ)
+    query = receipts.select()
+    if ADMIN not in actor.scopes:
+        query = query.where(receipts.c.person_id == actor.id)
+    return tx.page(query, receipts.c.id, page)
+
+
+def _receipt_steps(tx: Transaction, receipt: Row) -> list[Step]:
+    shown = "id", "surface_id", "update_id", "identity", "disposition", "reason", "person_id"
+    received = Step(receipt.received_at, "received", _picked(receipt, *shown, "run_id"))
+    return [received, *_sending("reply", tx.find(replies, receipt_id=receipt.id))]
+
+
+def _run_steps(tx: Transaction, run: Row) -> list[Step]:
+    steps = [Step(one.at, one.kind, json.loads(one.data)) for one in events.of_run(tx, run)]
+    for ask in tx.find(asks, run_id=run.id):
+        steps += _sending("notification", tx.find(notifications, subject_id=ask.id))
+    return steps + _sending("reply", tx.find(replies, run_id=run.id))
+
+
+def _sending(kind: str, rows: list[Row]) -> list[Step]:
+    steps = []
+    for row in rows:
+        steps.append(Step(row.created_at, f"{kind}.queued", _picked(row, "id", "device_id")))
+        progress = _picked(row, "id", "chunks_sent", "attempts", "reason")
+        steps.append(Step(row.settled_at or row.not_before, f"{kind}.{row.state}", progress))
+    return steps
+
+
+def _picked(row: Row, *columns: str) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in columns if getattr(row, name) is not None}
