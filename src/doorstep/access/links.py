@@ -1,0 +1,123 @@
+"""Links: which person an identity on a channel acts as. Revoking is in `doorstep.offboarding`."""
+
+from doorstep import audit
+from doorstep.access import surfaces
+from doorstep.access.actors import Actor, act_as
+from doorstep.channels.contract import Sender
+from doorstep.errors import Conflict, NotFound
+from doorstep.outbox.notifications import Trigger, notify
+from doorstep.outbox.queue import Recipient
+from doorstep.scopes import ADMIN, ANY_NAMED, CHATTING, SURFACE_READ, SURFACE_WRITE, Scopes
+from doorstep.settings import Settings
+from doorstep.store import Page, Row, Transaction, new_id, param
+from doorstep.store.tables import links, people
+from doorstep.text import storable
+
+MAX_CHATS_TOLD = 5
+
+_WITH_NAMES = (
+    links.select()
+    .add_columns(people.c.name.label("person_name"))
+    .join(people, people.c.id == links.c.person_id)
+)
+_BY_ID = _WITH_NAMES.where(links.c.id == param("id"))
+_OWN = (
+    links.select()
+    .where(links.c.person_id == param("person_id"))
+    .where(links.c.revoked_at.is_(None), links.c.delegate.is_(None))
+    .order_by(links.c.id)
+    .limit(MAX_CHATS_TOLD)
+)
+
+
+def default_grant(actor: Actor) -> Scopes:
+    """Chatting and approving, with whichever agents and tools the person may use at the time."""
+    return (CHATTING & actor.scopes) | (ANY_NAMED & actor.grant)
+
+
+def create(
+    tx: Transaction,
+    *,
+    surface_id: str,
+    sender: Sender,
+    address: str,
+    person_id: str,
+    grant: Scopes,
+    delegate: str | None,
+    source_id: str,
+) -> Row:
+    """Link a sender to the person who approved it, and tell that person's other chats."""
+    link_id = new_id("lnk")
+    for chat in own_chats(tx, person_id):
+        notify(tx, chat, Trigger.LINK_ADDED, link_id)
+    tx.insert(
+        links,
+        id=link_id,
+        channel=surface_id,
+        identity=sender.identity,
+        name=sender.name and storable(sender.name)[:80],
+        person_id=person_id,
+        granted_scopes=str(grant),
+        delegate=delegate,
+        surface_id=surface_id,
+        address=address,
+        approved_by=person_id,
+        approved_at=tx.now,
+    )
+    audit.record(
+        tx,
+        "link.created",
+        None,
+        link_id,
+        for_id=person_id,
+        approver_id=person_id,
+        channel=surface_id,
+        source=source_id,
+        scopes=list(grant),
+    )
+    return tx.get(links, id=link_id)
+
+
+def live(tx: Transaction, channel: str, identity: str) -> Row | None:
+    return tx.get(links, channel=channel, identity=identity, revoked_at=None)
+
+
+def actor_of(tx: Transaction, settings: Settings, link: Row | None) -> Actor | None:
+    if link is None or link.revoked_at is not None:
+        return None
+    return act_as(tx, settings, link.person_id, link.id, Scopes.load(link.granted_scopes))
+
+
+def chat_of(link: Row) -> Recipient:
+    return Recipient(link.surface_id, link.address, link.id, link.person_id)
+
+
+def own_chats(tx: Transaction, person_id: str) -> list[Recipient]:
+    """Where a person is told things: the chats linked longest, and none that a delegate holds."""
+    return [chat_of(link) for link in tx.all(_OWN, person_id=person_id)]
+
+
+def get(tx: Transaction, actor: Actor, link_id: str) -> Row:
+    link = tx.first(_BY_ID, id=link_id)
+    if link is None or not actor.manages(link.person_id):
+        raise NotFound("pairing", "See `doorstep surface pairings`.")
+    return link
+
+
+def listing(
+    tx: Transaction, settings: Settings, actor: Actor, surface_id: str, page: Page
+) -> tuple[list[Row], str | None]:
+    actor.scopes.require(SURFACE_READ)
+    query = _WITH_NAMES.where(links.c.surface_id == surfaces.find(tx, settings, surface_id).id)
+    if ADMIN not in actor.scopes:
+        query = query.where(links.c.person_id == actor.id)
+    return tx.page(query, links.c.id, page)
+
+
+def delete(tx: Transaction, actor: Actor, link_id: str) -> None:
+    actor.scopes.require(SURFACE_WRITE)
+    link = get(tx, actor, link_id)
+    if link.revoked_at is None:
+        raise Conflict("pairing.live", "That pairing is still live. Revoke it first.")
+    tx.delete(links, id=link.id)
+    audit.record(tx, "link.deleted", actor, link.id, for_id=link.person_id)

@@ -1,0 +1,81 @@
+"""API tokens. Only a hash is stored; 256 random bits need no salt and no slow hash."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+
+from doorstep import audit, clock
+from doorstep.access import ADMISSION
+from doorstep.access.actors import Actor, act_as, lock_person
+from doorstep.errors import Invalid, NotFound, Unauthenticated
+from doorstep.scopes import ADMIN, Scopes
+from doorstep.settings import Settings
+from doorstep.store import Page, Row, Transaction, new_id
+from doorstep.store.tables import people, tokens
+from doorstep.text import storable
+
+MAX_DAYS = 3650
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(storable(secret).encode()).hexdigest()
+
+
+def create(
+    tx: Transaction,
+    actor: Actor,
+    name: str,
+    scopes: Sequence[str] | None = None,
+    days: float | None = None,
+) -> tuple[Row, str]:
+    """The token's row, and its secret. Without `scopes` it can do whatever its person can."""
+    grant = actor.grant if scopes is None else actor.scopes.narrowed_to(Scopes.parse(scopes))
+    if days is not None and not 0 < days <= MAX_DAYS:
+        raise Invalid("token.days", f"A token lasts more than 0 and at most {MAX_DAYS} days.")
+    lock_person(tx, actor)
+    token_id, secret = new_id("tok"), f"dst_{secrets.token_urlsafe(32)}"
+    tx.insert(
+        tokens,
+        id=token_id,
+        person_id=actor.id,
+        name=storable(name)[:80],
+        secret_hash=digest(secret),
+        granted_scopes=str(grant),
+        created_at=tx.now,
+        expires_at=days and tx.now + days * clock.DAY,
+    )
+    audit.record(tx, "token.created", actor, token_id, for_id=actor.id, scopes=list(grant))
+    return tx.get(tokens, id=token_id), secret
+
+
+def authenticate(tx: Transaction, settings: Settings, secret: str) -> Actor:
+    if actor := _holder(tx, settings, tx.get(tokens, secret_hash=digest(secret))):
+        return actor
+    message = "That token is unknown, expired or revoked. Make one with `doorstep token create`."
+    raise Unauthenticated("token.invalid", message)
+
+
+def actor_of(tx: Transaction, settings: Settings, token_id: str) -> Actor | None:
+    return _holder(tx, settings, tx.get(tokens, id=token_id))
+
+
+def listing(tx: Transaction, actor: Actor, page: Page) -> tuple[list[Row], str | None]:
+    query = tokens.select().add_columns(people.c.name.label("person_name")).join(people)
+    if ADMIN not in actor.scopes:
+        query = query.where(tokens.c.person_id == actor.id)
+    return tx.page(query, tokens.c.id, page)
+
+
+def revoke(tx: Transaction, actor: Actor, token_id: str) -> None:
+    tx.lock(ADMISSION)
+    token = tx.get(tokens, id=token_id)
+    if token is None or not actor.manages(token.person_id):
+        raise NotFound("token", "See `doorstep token list`.")
+    tx.delete(tokens, id=token.id)
+    audit.record(tx, "token.revoked", actor, token.id, for_id=token.person_id)
+
+
+def _holder(tx: Transaction, settings: Settings, token: Row | None) -> Actor | None:
+    if token is None or (token.expires_at and token.expires_at <= tx.now):
+        return None
+    return act_as(tx, settings, token.person_id, token.id, Scopes.load(token.granted_scopes))

@@ -1,0 +1,175 @@
+"""The life of an outbox row, the same for replies and notifications.
+
+pending ─claim─► sending ─► sent | failed        pending, sending ─► dropped
+   ▲────────────────┘ a later try may work
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Table, exists, func, select
+
+from doorstep.channels.contract import Fault
+from doorstep.store import Row, Transaction, param, tables
+
+UNCONFIRMED = "delivery.unconfirmed"
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    SENDING = "sending"
+    SENT = "sent"
+    FAILED = "failed"
+    DROPPED = "dropped"
+
+
+@dataclass(frozen=True, slots=True)
+class Recipient:
+    """A chat on a surface, and the link through which it is reached. A stranger has none."""
+
+    surface_id: str
+    address: str
+    link_id: str | None = None
+    person_id: str | None = None
+
+
+@dataclass(slots=True)
+class Progress:
+    """How far a claimed row has got. The fields are the columns of the same names."""
+
+    chunks_sent: int
+    attempts: int
+    doubts: int
+    unconfirmed: bool
+
+    @classmethod
+    def of(cls, row: Row) -> "Progress":
+        return cls(row.chunks_sent, row.attempts, row.doubts, bool(row.unconfirmed))
+
+
+def topic(device_id: str) -> str:
+    return f"outbox {device_id}"
+
+
+class Queue:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        row, earlier = table.c, table.alias("earlier").c
+        pending = (
+            row.device_id == param("device_id"),
+            row.settled_at.is_(None),
+            row.state == State.PENDING.value,
+        )
+        # Only the oldest unsettled row of a chat can be claimed, which keeps each chat in order.
+        first_in_its_chat = ~exists().where(
+            earlier.device_id == row.device_id,
+            earlier.address == row.address,
+            earlier.settled_at.is_(None),
+            earlier.id < row.id,
+        )
+        self._next = (
+            table.select()
+            .where(*pending, first_in_its_chat)
+            .order_by(row.not_before)
+            .limit(param("room"))
+        )
+        self._wake = (
+            table.update()
+            .where(*pending, row.not_before > param("now"), row.reason != Fault.RATE_LIMITED.value)
+            .values(not_before=param("now"))
+        )
+        self._recent_to_strangers = select(func.count()).where(
+            *pending, row.not_before > param("since"), row.link_id.is_(None)
+        )
+
+    def add(self, tx: Transaction, to: Recipient, **content: Any) -> None:
+        tx.insert(
+            self.table,
+            device_id=to.surface_id,
+            address=to.address,
+            link_id=to.link_id,
+            person_id=to.person_id,
+            state=State.PENDING.value,
+            not_before=tx.now,
+            created_at=tx.now,
+            **content,
+        )
+        tx.signal(topic(to.surface_id))
+
+    def claim(self, tx: Transaction, device_id: str, room: int) -> tuple[list[Row], float | None]:
+        """Rows that count as in flight from now on, and when the next one is due."""
+        claimed: list[Row] = []
+        for row in tx.all(self._next, device_id=device_id, room=room):
+            if row.not_before > tx.now:
+                return claimed, row.not_before
+            fence = {"id": row.id, "claims": row.claims, "state": State.PENDING.value}
+            taken = {"state": State.SENDING.value, "claims": row.claims + 1, "in_flight": True}
+            if tx.update(self.table, fence, **taken):
+                claimed.append(row._replace(**taken))
+        return claimed, None
+
+    def record(self, tx: Transaction, row: Row, progress: Progress, /, **changes: Any) -> bool:
+        """Write a claimed row's progress. False if it was dropped or taken over meanwhile."""
+        return bool(
+            tx.update(
+                self.table,
+                {"id": row.id, "claims": row.claims, "state": State.SENDING.value},
+                chunks_sent=progress.chunks_sent,
+                attempts=progress.attempts,
+                doubts=progress.doubts,
+                unconfirmed=progress.unconfirmed,
+                **{"in_flight": False, **changes},
+            )
+        )
+
+    def settle(
+        self, tx: Transaction, row: Row, progress: Progress, state: State, reason: str | None = None
+    ) -> None:
+        self.record(tx, row, progress, state=state.value, reason=reason, settled_at=tx.now)
+
+    def put_back(
+        self, tx: Transaction, row: Row, progress: Progress, reason: str | None, seconds: float
+    ) -> None:
+        later = tx.now + seconds
+        self.record(tx, row, progress, state=State.PENDING.value, reason=reason, not_before=later)
+
+    def recover(self, tx: Transaction, device_id: str, ours: Collection[int]) -> None:
+        """Take back what an earlier sender claimed. Only the surface's lock holder may call it."""
+        sending = State.SENDING.value
+        for row in tx.find(self.table, device_id=device_id, settled_at=None, state=sending):
+            if row.id not in ours:
+                progress = Progress.of(row)
+                progress.doubts += row.in_flight
+                self.put_back(tx, row, progress, row.reason, 0)
+
+    def wake(self, tx: Transaction, device_id: str) -> None:
+        """End every back-off but those that the service asked for."""
+        tx.execute(self._wake, device_id=device_id, now=tx.now)
+
+    def drop(self, tx: Transaction, link_id: str, device_id: str) -> None:
+        where = {"device_id": device_id, "settled_at": None, "link_id": link_id}
+        dropped = State.DROPPED.value
+        tx.update(self.table, where, state=dropped, reason="link.revoked", settled_at=tx.now)
+        tx.signal(topic(device_id))
+
+    def mark_collected(self, tx: Transaction, row_id: int) -> None:
+        where = {"id": row_id, "settled_at": None}
+        tx.update(self.table, where, state=State.SENT.value, chunks_sent=1, settled_at=tx.now)
+
+    def discard(self, tx: Transaction, row_id: int, reason: str) -> None:
+        where = {"id": row_id, "settled_at": None}
+        tx.update(self.table, where, state=State.DROPPED.value, reason=reason, settled_at=tx.now)
+
+    def waiting(self, tx: Transaction, surface_id: str, address: str) -> list[Row]:
+        rows = tx.find(self.table, device_id=surface_id, address=address, settled_at=None)
+        return sorted(rows, key=lambda row: row.id)
+
+    def unsent_to_strangers(self, tx: Transaction, device_id: str, since: float) -> int:
+        return int(tx.scalar(self._recent_to_strangers, device_id=device_id, since=since))
+
+
+REPLIES = Queue(tables.replies)
+NOTIFICATIONS = Queue(tables.notifications)
+QUEUES = (REPLIES, NOTIFICATIONS)

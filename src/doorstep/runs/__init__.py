@@ -1,0 +1,1 @@
+"""Sessions and their runs: submitting, budgets, leases, approvals, questions and endings."""

@@ -1,0 +1,62 @@
+"""What approvals and questions share: a stored record that a run waits on, decided once."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from doorstep import clock
+from doorstep.access import codes
+from doorstep.settings import Settings
+from doorstep.store import Row, Transaction
+from doorstep.store.tables import asks
+
+ID_LENGTH = 6  # short enough to type; it is no secret, since only an approver can use it
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    DENIED = "denied"
+    ANSWERED = "answered"
+    EXPIRED = "expired"
+    VOID = "void"
+
+
+def create(
+    tx: Transaction,
+    settings: Settings,
+    run: Row,
+    kind: Literal["approval", "question"],
+    key: str,
+    **content: Any,
+) -> Row:
+    while tx.get(asks, id=(ask_id := codes.generate(ID_LENGTH))):
+        pass
+    tx.insert(
+        asks,
+        id=ask_id,
+        kind=kind,
+        run_id=run.id,
+        session_id=run.session_id,
+        person_id=run.person_id,
+        key=key,
+        state=State.PENDING.value,
+        created_at=tx.now,
+        expires_at=tx.now + settings.limits.runs.answer_hours * clock.HOUR,
+        **content,
+    )
+    return tx.get(asks, id=ask_id)
+
+
+def pending(tx: Transaction, run_id: str) -> Row | None:
+    """A run waits on one thing at a time."""
+    return tx.get(asks, run_id=run_id, decided_at=None)
+
+
+def decide(tx: Transaction, ask_id: str, state: State, **outcome: Any) -> None:
+    where = {"id": ask_id, "decided_at": None}
+    tx.update(asks, where, state=state.value, decided_at=tx.now, **outcome)
+
+
+def void_pending(tx: Transaction, run_id: str) -> None:
+    where = {"run_id": run_id, "decided_at": None}
+    tx.update(asks, where, state=State.VOID.value, decided_at=tx.now)

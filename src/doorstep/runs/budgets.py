@@ -1,0 +1,166 @@
+"""Budgets. A run reserves all that it may spend, so the ceilings hold whatever it then does."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, case, func, select
+
+from doorstep import clock, money
+from doorstep.agents.contract import AgentSettings
+from doorstep.config.limits import Limits
+from doorstep.errors import LimitReached
+from doorstep.runs.records import State
+from doorstep.store import Row, Transaction, param
+from doorstep.store.tables import runs, spend
+
+SURFACES = "surfaces"
+"""The holder in `spend` under which all surface runs are summed."""
+LEAST_USEFUL = 1000
+"""With less than this left of a person's cap, a run could not pay for one request."""
+
+
+def _total(amount: Any, condition: ColumnElement[bool]) -> Any:
+    return func.coalesce(func.sum(case((condition, amount), else_=0)), 0)
+
+
+def _booked(holder: Any, period: str) -> Any:
+    amount = select(spend.c.amount).where(spend.c.holder == holder, spend.c.period == param(period))
+    return func.coalesce(amount.scalar_subquery(), 0)
+
+
+_THEIRS = runs.c.person_id == param("person_id")
+# One statement, so that a run which ends meanwhile counts once: as reserved, or as booked.
+_STANDING = select(
+    _total(1, runs.c.on_surface_budget).label("surface_runs"),
+    _total(runs.c.reserved, runs.c.on_surface_budget).label("surface_reserved"),
+    _booked(SURFACES, "day").label("surface_day"),
+    _booked(SURFACES, "month").label("surface_month"),
+    _total(1, _THEIRS).label("person_runs"),
+    _total(runs.c.reserved, _THEIRS).label("person_reserved"),
+    _booked(param("person_id"), "day").label("person_day"),
+    _booked(param("person_id"), "month").label("person_month"),
+).where(
+    runs.c.ended_at.is_(None),
+    runs.c.state.in_([State.WAITING.value, State.QUEUED.value, State.RUNNING.value]),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Cap:
+    code: str
+    name: str
+    amount: int
+    booked: int
+    reserved: int
+
+    @property
+    def left(self) -> int:
+        return max(0, int(self.amount - self.booked - self.reserved))
+
+    def refusal(self, needed: int) -> LimitReached:
+        freed_soon = self.amount - self.booked >= needed
+        remedy = "when other runs have ended" if freed_soon else "when it resets, or ask an admin"
+        return LimitReached(
+            self.code,
+            f"{self.name} of {money.show(self.amount)} has no room for the {money.show(needed)}"
+            f" that this run needs. Try again {remedy}.",
+        )
+
+
+def periods(moment: float) -> tuple[str, str]:
+    """The UTC day and month."""
+    day = clock.utc(moment).date().isoformat()
+    return day, day[:7]
+
+
+def admit(
+    tx: Transaction, limits: Limits, person: Row, agent: AgentSettings, *, on_surface: bool
+) -> int | None:
+    """What a new run may spend, which the caller reserves; None for no limit. Needs `ADMISSION`."""
+    standing = _standing(tx, person.id)
+    if on_surface and standing.surface_runs >= limits.surfaces.max_active_runs:
+        message = "The cap on active runs is reached. Try again in a moment."
+        raise LimitReached("limit.active_runs", message)
+    if standing.person_runs >= limits.people.max_active_runs:
+        message = "Your cap on active runs is reached. Try again when one has ended."
+        raise LimitReached("limit.person_active_runs", message)
+    limit = agent.cost_limit
+    if limit == 0:
+        return 0
+
+    least = limit if limit and agent.cost_per_run else min(limit or LEAST_USEFUL, LEAST_USEFUL)
+    ceilings = _ceilings(limits, standing) if on_surface else []
+    narrowing = _personal_caps(limits, person, standing)
+    if on_surface:
+        per_run = money.micros(limits.surfaces.max_cost_per_run)
+        narrowing.append(_Cap("budget.per_run", "The limit per run", per_run, 0, 0))
+    for cap in narrowing:
+        if cap.left < least:
+            raise cap.refusal(least)
+        limit = min(limit or cap.left, cap.left)
+    for ceiling in ceilings:
+        if limit and ceiling.left < limit:
+            raise ceiling.refusal(limit)
+    return limit
+
+
+def readmit(tx: Transaction, limits: Limits, person: Row, run: Row) -> int | None:
+    """What a parked run may still spend: no more than is left of any cap. Needs `ADMISSION`."""
+    standing = _standing(tx, person.id)
+    caps = _personal_caps(limits, person, standing)
+    caps += _ceilings(limits, standing) if run.on_surface_budget else []
+    unspent = [] if run.cost_limit is None else [max(0, run.cost_limit - run.spent)]
+    return min(unspent + [cap.left for cap in caps], default=None)
+
+
+def closing_reserve(limits: Limits, cost_limit: int | None) -> int:
+    share = limits.surfaces.synthesis_reserve_cost / limits.surfaces.max_cost_per_run
+    return int((cost_limit or 0) * share)
+
+
+def book(tx: Transaction, run: Row, spent: int) -> None:
+    """Count what the run has spent since it was last booked, overshoot and all."""
+    if amount := spent - run.booked:
+        for holder in (run.person_id, SURFACES) if run.on_surface_budget else (run.person_id,):
+            for period in periods(tx.now):
+                tx.add(spend, holder=holder, period=period, amount=amount)
+
+
+def spent_today(tx: Transaction, person_id: str) -> int:
+    return int(_standing(tx, person_id).person_day)
+
+
+def caps_of(limits: Limits, person: Row) -> tuple[int | None, int | None]:
+    """A person's daily and monthly caps: their own, or else the default ones."""
+    own = person.daily_cost, person.monthly_cost
+    defaults = limits.people.daily_cost, limits.people.monthly_cost
+    daily, monthly = (
+        money.micros(default) if cap is None and default is not None else cap
+        for cap, default in zip(own, defaults, strict=True)
+    )
+    return daily, monthly
+
+
+def _standing(tx: Transaction, person_id: str) -> Row:
+    day, month = periods(tx.now)
+    return tx.first(_STANDING, person_id=person_id, day=day, month=month)
+
+
+def _ceilings(limits: Limits, standing: Row) -> list[_Cap]:
+    daily, monthly = map(money.micros, (limits.surfaces.daily_cost, limits.surfaces.monthly_cost))
+    reserved = standing.surface_reserved
+    return [
+        _Cap("budget.daily", "The daily ceiling", daily, standing.surface_day, reserved),
+        _Cap("budget.monthly", "The monthly ceiling", monthly, standing.surface_month, reserved),
+    ]
+
+
+def _personal_caps(limits: Limits, person: Row, standing: Row) -> list[_Cap]:
+    booked = standing.person_day, standing.person_month
+    return [
+        _Cap(f"budget.person_{span}", f"Your {span} cap", cap, used, standing.person_reserved)
+        for span, cap, used in zip(
+            ("daily", "monthly"), caps_of(limits, person), booked, strict=True
+        )
+        if cap is not None
+    ]

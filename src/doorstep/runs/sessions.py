@@ -1,0 +1,69 @@
+"""Sessions: conversations of one person with one agent. Nobody else can read them."""
+
+import json
+
+from doorstep import audit
+from doorstep.access import ADMISSION
+from doorstep.access.actors import Actor, lock_person
+from doorstep.errors import Invalid, NotFound, suggest
+from doorstep.runs import lifecycle, records
+from doorstep.scopes import RUN_READ, RUN_WRITE
+from doorstep.settings import Settings
+from doorstep.store import Page, Row, Transaction, new_id
+from doorstep.store.tables import sessions
+
+
+def usable_agents(settings: Settings, actor: Actor) -> list[str]:
+    return [name for name in settings.agents if f"agent:{name}" in actor.scopes]
+
+
+def require_agent(settings: Settings, actor: Actor, agent: str) -> None:
+    actor.scopes.require(RUN_WRITE)
+    if agent not in settings.agents:
+        remedy = suggest(agent, usable_agents(settings, actor))
+        raise Invalid("agent.unknown", f"There is no such agent. {remedy}")
+    actor.scopes.require(f"agent:{agent}")
+
+
+def create(
+    tx: Transaction, settings: Settings, actor: Actor, agent: str | None = None, **metadata: str
+) -> Row:
+    agent = settings.agent_for() if agent is None else agent
+    require_agent(settings, actor, agent)
+    lock_person(tx, actor)
+    session_id = new_id("ses")
+    tx.insert(
+        sessions,
+        id=session_id,
+        person_id=actor.id,
+        agent=agent,
+        agent_version=settings.agents[agent].version,
+        metadata=json.dumps(metadata),
+        created_at=tx.now,
+        active_at=tx.now,
+    )
+    return tx.get(sessions, id=session_id)
+
+
+def own(tx: Transaction, actor: Actor, session_id: str, scope: str = RUN_READ) -> Row:
+    actor.scopes.require(scope)
+    session = tx.get(sessions, id=session_id, person_id=actor.id)
+    if session is None:
+        raise NotFound("session")
+    return session
+
+
+def listing(tx: Transaction, actor: Actor, page: Page) -> tuple[list[Row], str | None]:
+    actor.scopes.require(RUN_READ)
+    return tx.page(sessions.select().where(sessions.c.person_id == actor.id), sessions.c.id, page)
+
+
+def close(tx: Transaction, actor: Actor, session_id: str) -> Row:
+    """Stop its runs and take no more messages. It stays readable."""
+    tx.lock(ADMISSION)
+    own(tx, actor, session_id, RUN_WRITE)
+    for run in reversed(records.open_in(tx, session_id)):
+        lifecycle.stop_own(tx, actor, run.id)
+    if tx.update(sessions, {"id": session_id, "closed_at": None}, closed_at=tx.now):
+        audit.record(tx, "session.closed", actor, session_id, for_id=actor.id)
+    return tx.get(sessions, id=session_id)

@@ -1,0 +1,154 @@
+"""The one way in for a person's message, whichever client or surface it comes from."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from doorstep.access import ADMISSION
+from doorstep.access.actors import Actor, lock_person
+from doorstep.errors import Conflict, Invalid, LimitReached
+from doorstep.runs import asks, budgets, events, questions, records, sessions, transcript
+from doorstep.runs.origins import Origin
+from doorstep.runs.records import State
+from doorstep.scopes import RUN_WRITE
+from doorstep.settings import Settings
+from doorstep.store import Row, Transaction, new_id, tables
+from doorstep.store.tables import messages, runs
+from doorstep.text import storable
+
+MAX_MESSAGE_CHARACTERS = 200_000
+MAX_RUN_CHARACTERS = 400_000
+MAX_RUN_MESSAGES = 1000
+MAX_WAITING_RUNS = 10
+UNFINISHED_WAIT_SECONDS = 1.5
+
+
+class Busy(Conflict):
+    """The session is working on an earlier message."""
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    session_id: str
+    run_id: str
+    outcome: Literal["started", "queued", "joined", "answered", "repeated"]
+
+
+def submit(
+    tx: Transaction,
+    settings: Settings,
+    actor: Actor,
+    session_id: str,
+    text: str,
+    origin: Origin,
+    *,
+    idempotency_key: str | None = None,
+    unfinished: bool = False,
+    preface: str | None = None,
+) -> Submission:
+    """Answer the run's question, join a run that has not started, or begin a new one."""
+    text = _checked(text)
+    tx.lock(ADMISSION)
+    session = sessions.own(tx, actor, session_id, RUN_WRITE)
+    person = lock_person(tx, actor)
+    if idempotency_key is not None and (earlier := _earlier(tx, session, idempotency_key, text)):
+        return Submission(session.id, earlier.run_id, "repeated")
+    if session.closed_at is not None:
+        raise Conflict("session.closed", "That session is closed. Start a new one.")
+    sessions.require_agent(settings, actor, session.agent)
+
+    open_runs = records.open_in(tx, session.id)
+    waited_on = asks.pending(tx, open_runs[0].id) if open_runs else None
+    not_before = tx.now + (UNFINISHED_WAIT_SECONDS if unfinished else 0)
+    if waited_on and _answers(origin, waited_on, open_runs[0]):
+        done = Submission(session.id, open_runs[0].id, "answered")
+        questions.answer(tx, settings, open_runs[0], waited_on, text)
+    elif open_runs and _joins(tx, origin, open_runs[-1], text):
+        done = Submission(session.id, open_runs[-1].id, "joined")
+        tx.update(runs, {"id": done.run_id}, not_before=not_before)
+        events.record(tx, session.id, done.run_id, "run.joined", origin=origin.fields())
+    else:
+        if open_runs:
+            _refuse_unless_queueing(settings, len(open_runs), waited_on)
+        done = Submission(session.id, new_id("run"), "queued" if open_runs else "started")
+        _begin(tx, settings, person, session, done, origin, not_before, preface)
+
+    # An answer reaches the agent through its question, so history would hold it twice.
+    in_history = done.outcome != "answered"
+    transcript.add_from_person(
+        tx, session.id, done.run_id, text, origin, idempotency_key, in_history=in_history
+    )
+    tx.update(tables.sessions, {"id": session.id}, active_at=tx.now)
+    tx.signal(records.WORK)
+    return done
+
+
+def _checked(text: str) -> str:
+    if len(text) > MAX_MESSAGE_CHARACTERS:
+        message = f"A message has at most {MAX_MESSAGE_CHARACTERS:,} characters. Send less."
+        raise Invalid("message.too_long", message)
+    if not text.strip():
+        raise Invalid("message.empty", "That message is empty. Send some text.")
+    return storable(text)
+
+
+def _earlier(tx: Transaction, session: Row, key: str, text: str) -> Row | None:
+    earlier = tx.get(messages, session_id=session.id, idempotency_key=key)
+    if earlier and earlier.text != text:
+        message = "That Idempotency-Key was used for another text. Use a new key for each message."
+        raise Conflict("message.key_reused", message)
+    return earlier
+
+
+def _answers(origin: Origin, waited_on: Row, run: Row) -> bool:
+    return waited_on.kind == "question" and origin.may_steer(Origin.load(run.origin))
+
+
+def _joins(tx: Transaction, origin: Origin, run: Row, text: str) -> bool:
+    started = Origin.load(run.origin)
+    if run.claims or (started.via, started.address) != (origin.via, origin.address):
+        return False
+    count, characters = transcript.size(tx, run.id)
+    return count < MAX_RUN_MESSAGES and characters + len(text) <= MAX_RUN_CHARACTERS
+
+
+def _refuse_unless_queueing(settings: Settings, open_runs: int, waited_on: Row | None) -> None:
+    if settings.limits.surfaces.busy == "reject":
+        doing = f"waiting for {waited_on.kind} {waited_on.id}" if waited_on else "still working"
+        raise Busy(
+            "session.busy",
+            f"This conversation is {doing}, so your message was not taken."
+            " Send it again after the answer, or /stop first.",
+        )
+    if open_runs > MAX_WAITING_RUNS:
+        message = "This conversation's queue is full. Send it again later, or /stop first."
+        raise LimitReached("session.queue_full", message)
+
+
+def _begin(
+    tx: Transaction,
+    settings: Settings,
+    person: Row,
+    session: Row,
+    new: Submission,
+    origin: Origin,
+    not_before: float,
+    preface: str | None,
+) -> None:
+    on_surface = origin.client == "surface"
+    agent = settings.agents[session.agent]
+    limit = budgets.admit(tx, settings.limits, person, agent, on_surface=on_surface)
+    tx.insert(
+        runs,
+        id=new.run_id,
+        session_id=session.id,
+        person_id=person.id,
+        agent=session.agent,
+        state=(State.WAITING if new.outcome == "queued" else State.QUEUED).value,
+        on_surface_budget=on_surface,
+        cost_limit=limit,
+        reserved=limit or 0,
+        not_before=not_before,
+        created_at=tx.now,
+        preface=preface,
+    )
+    events.record(tx, session.id, new.run_id, "run.queued", origin=origin.fields())
