@@ -1,0 +1,88 @@
+"""Starts the roles of one process, and winds them down."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from enum import StrEnum
+
+from doorstep.app.installation import Installation
+from doorstep.app.surface import Surface
+from doorstep.channels.contract import ChannelSettings
+from doorstep.errors import ConfigError, Unavailable
+from doorstep.worker.loop import Worker
+
+RUNS_DRAIN_SECONDS = 8
+SENDS_DRAIN_SECONDS = 4
+
+
+class Role(StrEnum):
+    API = "api"
+    SURFACE = "surface"
+    WORKER = "worker"
+
+
+@asynccontextmanager
+async def serving(
+    installation: Installation, roles: Collection[Role] | None = None
+) -> AsyncIterator[None]:
+    """Serve for as long as the block runs, then drain. Without `roles`, all that are switched on.
+
+    Whatever is wrong with the config is raised before anything is read or sent.
+    """
+    settings = installation.settings
+    if roles is None:
+        roles = [role for role in Role if role is not Role.SURFACE or settings.surfaces_enabled]
+    async with AsyncExitStack() as opened:
+        surfaces = _open_surfaces(installation, opened) if Role.SURFACE in roles else []
+        if Role.API in roles:
+            from doorstep.app.http import HttpServer, listen
+
+            listener = opened.enter_context(listen(settings.server))
+            http = HttpServer(installation)
+        worker = _open_worker(installation, opened) if Role.WORKER in roles else None
+
+        async with asyncio.TaskGroup() as tasks:
+            loops: list[asyncio.Task[None]] = [tasks.create_task(installation.store.watch())]
+            loops += [tasks.create_task(part.run()) for part in (*surfaces, worker) if part]
+            if Role.API in roles:
+                tasks.create_task(http.serve([listener]))
+            yield
+            if Role.API in roles:
+                http.should_exit = True
+            await _drain(worker, surfaces)
+            for loop in loops:
+                loop.cancel()
+
+
+def _open_surfaces(installation: Installation, opened: AsyncExitStack) -> list[Surface]:
+    if not installation.settings.surfaces_enabled:
+        remedy = "Set surface_api_enabled and surface_worker_enabled to true."
+        raise ConfigError(f"Surfaces are off, so the surface role has nothing to do. {remedy}")
+    surfaces = []
+    for name, table in installation.settings.surfaces.items():
+        if isinstance(table, ChannelSettings):
+            channel = table.open(installation.secrets)
+            opened.push_async_callback(channel.close)
+            surfaces.append(Surface(installation, name, table, channel))
+    return surfaces
+
+
+def _open_worker(installation: Installation, opened: AsyncExitStack) -> Worker:
+    settings, secrets = installation.settings, installation.secrets
+    agents = {}
+    for name, table in settings.agents.items():
+        try:
+            agents[name] = table.open(secrets, settings.tools)
+        except ConfigError as error:
+            raise ConfigError(f"agents.{name}: {error.message}") from None
+        opened.push_async_callback(agents[name].close)
+    return Worker(installation.store, settings, agents, secrets.redactor)
+
+
+async def _drain(worker: Worker | None, surfaces: list[Surface]) -> None:
+    """Best effort: what is not finished by the deadline is picked up at the next start."""
+    with suppress(TimeoutError, Unavailable):
+        async with asyncio.timeout(RUNS_DRAIN_SECONDS + SENDS_DRAIN_SECONDS):
+            if worker:
+                await worker.drain(RUNS_DRAIN_SECONDS)
+            await asyncio.gather(*(surface.drain() for surface in surfaces))

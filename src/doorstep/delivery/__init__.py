@@ -1,0 +1,1 @@
+"""From the outbox to a chat: wording, redacting, splitting, pacing, sending and retrying."""

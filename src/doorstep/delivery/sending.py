@@ -1,0 +1,133 @@
+"""Sends one parcel: redacted, split, chunk by chunk, with its progress stored after each."""
+
+import asyncio
+import logging
+import math
+import time
+
+from doorstep import clock
+from doorstep.access import surfaces
+from doorstep.channels.contract import Channel, Chunk, Fault, Never, Sent, Unknown, Wait
+from doorstep.delivery.pacing import Pacer
+from doorstep.delivery.parcels import Parcel
+from doorstep.delivery.splitting import split
+from doorstep.outbox.queue import UNCONFIRMED, Progress, State
+from doorstep.redaction import Redactor
+from doorstep.store import Store, Transaction
+
+log = logging.getLogger(__name__)
+
+REPEAT_MARK = "↻ This may be a repeat.\n\n"
+MOST_DOUBTS = 2  # the send itself, and one repeat
+LONGEST_BACK_OFF_SECONDS = 600
+WAKE_GAP_SECONDS = 5
+LONG_TEXT = 10_000
+
+
+class Sending:
+    def __init__(
+        self, store: Store, channel: Channel, redact: Redactor, *, pace: bool, max_attempts: int
+    ) -> None:
+        self._store = store
+        self._channel = channel
+        self._redact = redact
+        self._pacer = Pacer(channel) if pace else None
+        self._max_attempts = max_attempts
+        self._paused_until = 0.0
+        self._failed_at = 0.0  # an earlier process may have left something backing off
+        self._succeeded_at = -math.inf
+        self._woke_at = -math.inf
+
+    def has_recovered(self) -> bool:
+        """True once when sends work again. The gap keeps one bad chat from using up its tries."""
+        now = time.monotonic()
+        recovered = self._woke_at < self._failed_at < self._succeeded_at
+        if recovered and now - self._woke_at >= WAKE_GAP_SECONDS:
+            self._woke_at = now
+            return True
+        return False
+
+    async def deliver(self, parcel: Parcel) -> None:
+        progress = Progress.of(parcel.row)
+        try:
+            await self._send_chunks(parcel, progress)
+        except Exception:
+            log.exception("Could not send %s %s", parcel.queue.table.name, parcel.row.id)
+            await self._store.insist(self._setback, parcel, progress, Never(Fault.REJECTED))
+
+    async def _send_chunks(self, parcel: Parcel, progress: Progress) -> None:
+        queue, row = parcel.queue, parcel.row
+        if len(parcel.text) > LONG_TEXT:
+            chunks = await asyncio.to_thread(self._chunks, parcel)
+        else:
+            chunks = self._chunks(parcel)
+        if progress.doubts >= MOST_DOUBTS:
+            progress.chunks_sent, progress.doubts = progress.chunks_sent + 1, 0
+            progress.unconfirmed = True
+
+        for chunk in chunks[progress.chunks_sent :]:
+            if not await self._ready(parcel, progress):
+                return
+            if progress.doubts:
+                chunk = Chunk(REPEAT_MARK + chunk.markdown, chunk.buttons)
+            outcome = await self._channel.send(row.address, chunk)
+            if not isinstance(outcome, Sent):
+                await self._give_way(parcel, progress, outcome)
+                return
+            self._succeeded_at = time.monotonic()
+            progress.chunks_sent, progress.attempts, progress.doubts = (
+                progress.chunks_sent + 1,
+                0,
+                0,
+            )
+
+        state, reason = (State.FAILED, UNCONFIRMED) if progress.unconfirmed else (State.SENT, None)
+        await self._store.insist(queue.settle, row, progress, state, reason)
+
+    def _chunks(self, parcel: Parcel) -> list[Chunk]:
+        """The same at every try, so that stored progress stays true."""
+        limit = self._channel.limits.chunk_size - 2 * len(REPEAT_MARK)
+        texts = split(self._redact(parcel.text), limit, self._channel.measure)
+        return [Chunk(text) for text in texts[:-1]] + [Chunk(t, parcel.buttons) for t in texts[-1:]]
+
+    async def _ready(self, parcel: Parcel, progress: Progress) -> bool:
+        """Wait for a turn. The row says "in flight" only while that is so, for a crash to judge."""
+        queue, row = parcel.queue, parcel.row
+        recorded = progress.chunks_sent == row.chunks_sent  # by the claim
+        if self._pacer and (wait := self._pacer.take_turn(row.address)):
+            recorded = False
+            await self._store.insist(queue.record, row, progress)
+            while wait:
+                await asyncio.sleep(wait)
+                wait = self._pacer.take_turn(row.address)
+        if self._paused_until > clock.now():
+            await self._store.insist(queue.put_back, row, progress, row.reason, 0)
+            return False
+        return recorded or await self._store.insist(queue.record, row, progress, in_flight=True)
+
+    async def _give_way(
+        self, parcel: Parcel, progress: Progress, outcome: Wait | Never | Unknown
+    ) -> None:
+        progress.attempts += 1
+        progress.doubts += isinstance(outcome, Unknown)
+        if isinstance(outcome, Wait) and outcome.seconds:
+            self._paused_until = max(self._paused_until, clock.now() + outcome.seconds)
+        if await self._store.insist(self._setback, parcel, progress, outcome) is State.FAILED:
+            name = parcel.queue.table.name
+            log.warning("Gave up on %s %s: %s", name, parcel.row.id, outcome.fault)
+        else:
+            self._failed_at = time.monotonic()
+
+    def _setback(
+        self, tx: Transaction, parcel: Parcel, progress: Progress, outcome: Wait | Never | Unknown
+    ) -> State:
+        queue, row, reason = parcel.queue, parcel.row, outcome.fault.value
+        asked = outcome.seconds if isinstance(outcome, Wait) else None
+        if asked:
+            surfaces.pause_sending(tx, row.device_id, asked)
+        if isinstance(outcome, Never) or progress.attempts >= self._max_attempts:
+            queue.settle(tx, row, progress, State.FAILED, reason)
+            return State.FAILED
+        back_off = min(3 ** (progress.attempts - 1), LONGEST_BACK_OFF_SECONDS)
+        queue.put_back(tx, row, progress, reason, asked or back_off)
+        return State.PENDING

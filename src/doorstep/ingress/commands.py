@@ -1,0 +1,170 @@
+"""Chat commands of linked senders. They never reach an agent, and work while a session is busy."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from doorstep import audit, money
+from doorstep.access.actors import Actor
+from doorstep.channels.contract import Inbound
+from doorstep.errors import Invalid
+from doorstep.ingress.arrival import Arrival
+from doorstep.runs import approvals, asks, budgets, lifecycle, records, session_keys, sessions
+from doorstep.runs.origins import Origin
+from doorstep.scopes import RUN_READ
+from doorstep.store import Row
+from doorstep.store.tables import links
+from doorstep.text import fenced, literal
+
+# As people type them: any case, after a stray invisible mark, with a full stop at the end.
+_COMMAND = re.compile(r"[\s\u200b-\u200f\ufeff]*[/\uff0f]([A-Za-z]+)[:.,!]*(?:\s+|\Z)")
+
+HELP = """\
+Write to me, and the agent answers. These commands go to Doorstep itself:
+
+/new starts a new conversation
+/stop stops what the agent is doing
+/status shows the run and today's spend
+/agent lists the agents, or switches to one
+/approve ID allows an action once; add `session` to allow its tool for this conversation
+/deny ID refuses an action
+/show ID shows an action in full
+/help shows this"""
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    argument: str
+
+
+def parse(message: Inbound) -> Command | None:
+    """Other words after a slash, such as a path, are ordinary text."""
+    found = None if message.quoted else _COMMAND.match(message.text)
+    if found is None or found[1].lower() not in _HANDLERS:
+        return None
+    return Command(found[1].lower(), message.text[found.end() :][:200].strip())
+
+
+def handle(arrival: Arrival, actor: Actor, command: Command) -> str:
+    return _HANDLERS[command.name](arrival, actor, command.argument)
+
+
+def _help(arrival: Arrival, actor: Actor, argument: str) -> str:
+    return HELP
+
+
+def _pair(arrival: Arrival, actor: Actor, argument: str) -> str:
+    return f"This chat is linked to {literal(actor.person.name)} already. Just write, or see /help."
+
+
+def _stop(arrival: Arrival, actor: Actor, argument: str) -> str:
+    return _stop_runs(arrival, actor) or "Nothing is running."
+
+
+def _new(arrival: Arrival, actor: Actor, argument: str) -> str:
+    unsent = "The words after /new were not passed on." if argument else None
+    return _sentences(_leave(arrival, actor), "A new conversation starts here.", unsent)
+
+
+def _agent(arrival: Arrival, actor: Actor, argument: str) -> str:
+    settings, name = arrival.settings, argument.lower()
+    current = session_keys.agent_of(settings, arrival.link)
+    if not name:
+        usable = sessions.usable_agents(settings, actor)
+        lines = [f"- `{one}`{' (in use)' if one == current else ''}" for one in usable]
+        return "\n".join(["Switch with `/agent NAME`:", *lines]) if lines else "You have no agents."
+    sessions.require_agent(settings, actor, name)
+    if name == current:
+        return f"You are talking to `{name}` already."
+    arrival.tx.update(links, {"id": arrival.link.id}, agent=name)
+    audit.record(arrival.tx, "link.agent_chosen", actor, arrival.link.id, agent=name)
+    return _sentences(_leave(arrival, actor), f"A new conversation starts here, with `{name}`.")
+
+
+def _status(arrival: Arrival, actor: Actor, argument: str) -> str:
+    actor.scopes.require(RUN_READ)
+    tx, settings = arrival.tx, arrival.settings
+    runs = _open_runs(arrival)
+    doing = "nothing is running"
+    if runs:
+        ask = asks.pending(tx, runs[0].id)
+        doing = f"waiting for {ask.kind} {ask.id}" if ask else runs[0].state
+        doing += f" for {round(tx.now - (ask or runs[0]).created_at)} s (`{runs[0].id}`)"
+        doing += f", and {len(runs) - 1} more in the queue" if len(runs) > 1 else ""
+    spent = budgets.spent_today(tx, actor.id) + sum(run.spent - run.booked for run in runs)
+    cap, _ = budgets.caps_of(settings.limits, actor.person)
+    of_cap = "" if cap is None else f" of {money.show(cap)}"
+    return (
+        f"- You: {literal(actor.person.name)}\n"
+        f"- Agent: `{session_keys.agent_of(settings, arrival.link)}`\n"
+        f"- Now: {doing}\n"
+        f"- Spent today: {money.show(spent)}{of_cap}"
+    )
+
+
+def _approve(arrival: Arrival, actor: Actor, argument: str) -> str:
+    approval_id, for_session = re.subn(r"(?i)\s+session\W*\Z", "", argument)
+    approval = _decide(arrival, actor, approval_id, approve=True, for_session=bool(for_session))
+    how_long = "for the rest of that conversation" if for_session else "once"
+    return f"Approved {approval.id}: {literal(approval.tool)}, {how_long}."
+
+
+def _deny(arrival: Arrival, actor: Actor, argument: str) -> str:
+    approval = _decide(arrival, actor, argument, approve=False, for_session=False)
+    return f"Denied {approval.id}: {literal(approval.tool)} will not run."
+
+
+def _show(arrival: Arrival, actor: Actor, argument: str) -> str:
+    approval = approvals.get(arrival.tx, actor, _required_id(argument))
+    title = f"Approval {approval.id} ({approval.state}): {literal(approval.tool)}"
+    return f"{title}\n\n{fenced(approval.text)}"
+
+
+def _decide(arrival: Arrival, actor: Actor, argument: str, **answer: bool) -> Row:
+    return approvals.decide(arrival.tx, arrival.settings, actor, _required_id(argument), **answer)
+
+
+def _required_id(argument: str) -> str:
+    if not argument:
+        raise Invalid("approval.id_needed", "Add the approval's id, as its message shows it.")
+    return argument
+
+
+def _open_runs(arrival: Arrival) -> list[Row]:
+    session = session_keys.live(arrival.tx, arrival.surface_id, arrival.session_key)
+    return records.open_in(arrival.tx, session.id) if session else []
+
+
+def _stop_runs(arrival: Arrival, actor: Actor) -> str | None:
+    said = None
+    # The newest first, so that stopping one does not start the next.
+    for run in reversed(_open_runs(arrival)):
+        if arrival.origin.may_steer(Origin.load(run.origin)):
+            said = lifecycle.stop(arrival.tx, run, actor)
+    return said
+
+
+def _leave(arrival: Arrival, actor: Actor) -> str | None:
+    """A run that was left behind could no longer be stopped or answered from this chat."""
+    stopped = _stop_runs(arrival, actor)
+    session_keys.rotate(arrival.tx, arrival.surface_id, arrival.session_key)
+    return stopped
+
+
+def _sentences(*parts: str | None) -> str:
+    return " ".join(filter(None, parts))
+
+
+_HANDLERS: dict[str, Callable[[Arrival, Actor, str], str]] = {
+    "agent": _agent,
+    "approve": _approve,
+    "deny": _deny,
+    "help": _help,
+    "new": _new,
+    "pair": _pair,
+    "show": _show,
+    "start": _pair,
+    "status": _status,
+    "stop": _stop,
+}

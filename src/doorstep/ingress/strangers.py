@@ -1,0 +1,40 @@
+"""All that an unlinked sender can do: present a pairing code."""
+
+from dataclasses import replace
+
+from doorstep import audit
+from doorstep.access import pairing, people
+from doorstep.ingress.arrival import Arrival, Disposition, Verdict
+from doorstep.ingress.commands import Command
+from doorstep.ingress.senders import Conduct
+from doorstep.text import literal
+
+UNPAIRED = "This is a private assistant. If you have a pairing code, send `/pair CODE`."
+WRONG_CODE = "That code is wrong, used or expired. Check it, or ask for a new one."
+LOCKED = "Too many wrong codes. Wait {minutes:g} minutes, then try a new one."
+
+
+def meet(arrival: Arrival, conduct: Conduct, command: Command | None) -> Verdict:
+    tx, message, limits = arrival.tx, arrival.message, arrival.settings.limits.pairing
+    code = command.argument if command and command.name in ("pair", "start") else ""
+    if not code or message.sender.shared:
+        audit.record(tx, "sender.refused", None, arrival.receipt_id, channel=arrival.surface_id)
+        reason = "sender.shared" if message.sender.shared else "sender.unpaired"
+        return arrival.refuse(Disposition.REJECTED_UNPAIRED, reason, UNPAIRED)
+
+    sender, address = message.sender, message.address
+    if link := pairing.redeem(tx, arrival.settings, arrival.surface_id, code, sender, address):
+        conduct.failures = 0
+        paired = replace(arrival, link=link)
+        name = literal(people.name_of(tx, link.person_id))
+        paired.reply(f"Paired: you now write as {name}. Say hello, or see /help.")
+        return paired.verdict(Disposition.COMMAND_HANDLED, "pairing.linked")
+
+    conduct.count_failure(tx.now, limits)
+    locked = conduct.is_locked(tx.now, limits)
+    action = "sender.locked" if locked else "code.refused"
+    audit.record(tx, action, None, arrival.receipt_id, channel=arrival.surface_id)
+    if locked:
+        notice = LOCKED.format(minutes=limits.lockout_minutes)
+        return arrival.refuse(Disposition.REJECTED_UNPAIRED, "pairing.last_attempt", notice)
+    return arrival.refuse(Disposition.REJECTED_UNPAIRED, "pairing.wrong_code", WRONG_CODE)

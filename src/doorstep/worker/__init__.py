@@ -1,0 +1,1 @@
+"""From a queued run to its reply: claiming, keeping the lease, and giving the agent its turn."""

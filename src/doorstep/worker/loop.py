@@ -1,0 +1,114 @@
+"""The worker: claims runs, gives each to its agent, and keeps their leases alive."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from typing import NoReturn
+
+from doorstep import clock
+from doorstep.agents.contract import Agent, Suspended
+from doorstep.failures import Failure, RunFailed
+from doorstep.redaction import Redactor
+from doorstep.runs import expiry, leases, records
+from doorstep.runs.leases import Claim, Lease
+from doorstep.settings import Settings
+from doorstep.store import Store, new_id
+from doorstep.store.base import Lock
+from doorstep.worker.turn import LeasedTurn
+
+log = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 5
+CLAIMS_AT_ONCE = 64
+
+
+class Worker:
+    def __init__(
+        self, store: Store, settings: Settings, agents: Mapping[str, Agent], redact: Redactor
+    ) -> None:
+        self._store = store
+        self._settings = settings
+        self._agents = agents
+        self._redact = redact
+        self._name = ""
+        self._working: dict[Lease, asyncio.Task[None]] = {}
+        # Between a claim's commit and its entry above, a renewal would take the run for lost.
+        self._bookkeeping = asyncio.Lock()
+        self._draining = False
+
+    async def run(self) -> None:
+        slot, lock = await self._take_slot()
+        self._name = f"{slot} {new_id('wrk')}"
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(lock.while_held(asyncio.Event().wait))
+            tasks.create_task(self._keep_leases())
+            tasks.create_task(self._claim(tasks))
+
+    async def drain(self, seconds: float) -> None:
+        """Take no more runs, let those in hand finish, and give back the ones that don't."""
+        async with self._bookkeeping:
+            self._draining = True
+        if self._working:
+            await asyncio.wait(self._working.values(), timeout=seconds)
+        for lease, task in list(self._working.items()):
+            task.cancel()
+            await self._store.run(leases.give_back, self._settings, lease)
+
+    async def _take_slot(self) -> tuple[str, Lock]:
+        """Each worker holds the first free one of a row of locks, and inherits its last holder."""
+        slots = (f"worker-{number}" for number in count(1))
+        while not await (lock := self._store.lock(slot := next(slots))).try_acquire():
+            await lock.release()
+            await self._store.insist(lambda tx: None)  # in an outage, every slot looks taken
+        await self._store.insist(leases.recover_slot, self._settings, slot)
+        return slot, lock
+
+    async def _claim(self, tasks: asyncio.TaskGroup) -> NoReturn:
+        most = self._settings.limits.runs.per_worker
+        with self._store.wakeups.listen(records.WORK) as bell:
+
+            def finished(lease: Lease, _: object) -> None:
+                if len(self._working) >= most:
+                    bell.ring()
+                del self._working[lease]
+
+            while True:
+                due = None
+                async with self._bookkeeping:
+                    room = 0 if self._draining else min(most - len(self._working), CLAIMS_AT_ONCE)
+                    if room > 0:
+                        claims, due = await self._store.insist(
+                            leases.claim, self._settings, self._name, room
+                        )
+                        for claim in claims:
+                            task = self._working[claim.lease] = tasks.create_task(self._work(claim))
+                            task.add_done_callback(partial(finished, claim.lease))
+                await bell.wait(min(SWEEP_SECONDS, due - clock.now()) if due else SWEEP_SECONDS)
+
+    async def _keep_leases(self) -> NoReturn:
+        beat = min(SWEEP_SECONDS, self._settings.limits.runs.lease_seconds / 4)
+        with self._store.wakeups.listen(records.LEASES) as bell:
+            while True:
+                async with self._bookkeeping:
+                    held = await self._store.insist(
+                        leases.renew, self._settings, self._name, set(self._working)
+                    )
+                    for lease in self._working.keys() - held:
+                        self._working[lease].cancel()
+                await self._store.insist(expiry.expire_asks, self._settings)
+                await bell.wait(beat)
+
+    async def _work(self, claim: Claim) -> None:
+        turn = LeasedTurn(self._store, self._settings, self._redact, claim)
+        with suppress(Suspended):
+            try:
+                await turn.complete(await self._agents[claim.run.agent].run(turn))
+            except RunFailed as failed:
+                log.warning("Run %s failed: %s", turn.run_id, failed)
+                await turn.fail(failed.reason)
+            except Exception:
+                log.exception("Run %s failed in its agent, %s", turn.run_id, claim.run.agent)
+                await turn.fail(Failure.AGENT_ERROR)
