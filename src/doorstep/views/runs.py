@@ -1,0 +1,145 @@
+"""Sessions, and all that happens in them."""
+
+import json
+from typing import Literal, Self
+
+from doorstep.failures import Failure
+from doorstep.redaction import Redactor
+from doorstep.runs import asks, events, records
+from doorstep.settings import Settings
+from doorstep.store import Row
+from doorstep.views.base import EventData, Plain, Time, Usd, View
+
+
+class Agent(View):
+    name: str
+    kind: str
+    default: bool
+    """It answers in a session that names no agent."""
+
+    @classmethod
+    def of(cls, settings: Settings, name: str) -> Self:
+        return cls(name=name, kind=settings.agents[name].kind, default=name == settings.agent_for())
+
+
+class Session(View):
+    id: str
+    agent: str
+    metadata: dict[str, str]
+    """`surface` names the surface on which it began, if any."""
+    created_at: Time
+    active_at: Time
+    closed_at: Time | None
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        return cls._from(row, metadata=json.loads(row.metadata))
+
+
+class Origin(View):
+    client: str
+    via: str
+    """The id of the link or token that the message came through, or `host`."""
+    surface_id: str | None = None
+    receipt_id: str | None = None
+
+
+class Message(View):
+    id: int
+    session_id: str
+    run_id: str
+    role: Literal["user", "assistant"]
+    text: str
+    origin: Origin | None
+    created_at: Time
+
+    @classmethod
+    def of(cls, row: Row, redact: Redactor) -> Self:
+        return cls._from(row, text=redact(row.text), origin=row.origin and json.loads(row.origin))
+
+
+class Submission(Plain):
+    session_id: str
+    run_id: str
+    outcome: Literal["started", "queued", "joined", "answered", "repeated"]
+
+
+class _RunFields(View):
+    id: str
+    session_id: str
+    agent: str
+    state: records.State
+    failure: Failure | None
+    origin: Origin
+    spent: Usd
+    cost_limit: Usd | None
+    created_at: Time
+    ended_at: Time | None
+
+
+class Run(_RunFields):
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        return cls._from(row, origin=json.loads(row.origin))
+
+
+class Ask(View):
+    id: str
+    kind: Literal["approval", "question"]
+    question: str | None
+    """The session's next message answers it. An approval's details need their own scope."""
+    expires_at: Time
+
+    @classmethod
+    def of(cls, row: Row, redact: Redactor) -> Self:
+        return cls._from(row, question=redact(row.text) if row.kind == "question" else None)
+
+
+class RunDetail(_RunFields):
+    answer: str | None
+    """Once the run has ended: its answer, or why there is none."""
+    waiting_on: Ask | None
+
+    @classmethod
+    def of(cls, row: Row, answer: str | None, waiting_on: Row | None, redact: Redactor) -> Self:
+        return cls._from(
+            row,
+            origin=json.loads(row.origin),
+            answer=answer and redact(answer),
+            waiting_on=waiting_on and Ask.of(waiting_on, redact),
+        )
+
+
+class Approval(View):
+    id: str
+    state: asks.State
+    tool: str
+    arguments: str
+    """Those of the very call that is to be made, as JSON text."""
+    person_id: str
+    """Whose run asks."""
+    session_id: str
+    run_id: str
+    for_session: bool
+    """It also covers the session's later calls of this tool."""
+    decided_by: str | None
+    created_at: Time
+    expires_at: Time
+    decided_at: Time | None
+
+    @classmethod
+    def of(cls, row: Row, redact: Redactor) -> Self:
+        return cls._from(row, arguments=redact(row.text))
+
+
+class Event(View):
+    id: int
+    kind: events.Kind
+    session_id: str
+    run_id: str
+    at: Time
+    data: EventData
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        return cls._from(row, data=json.loads(row.data))
