@@ -1,23 +1,58 @@
-"""The `doorstep` command."""
+"""The `doorstep` command: each parses its input, calls one function and shows the result.
 
-import asyncio
+Commands import the core inside their bodies, so that `--help` loads none of it.
+"""
+
+import os
 import signal
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from doorstep.cli import serve, token
+from doorstep.cli.output import note
+from doorstep.errors import DoorstepError
+from doorstep.text import storable
+
+app = typer.Typer(
+    help="Doorstep, a self-hosted front door for AI agents.",
+    epilog="Its files are in $DOORSTEP_HOME, or else in ~/.doorstep.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for group in (serve, token):
+    app.add_typer(group.app)
 
 
 def main() -> None:
-    import uvloop
+    """Exits with 1 for a refusal or a failure, and with 2 for a command line that is wrong."""
+    try:
+        status = _run(sys.argv[1:] or ["--help"])
+    except* DoorstepError as errors:
+        note(f"Error: {_first(errors)}")
+        status = 1
+    except* typer.Abort:
+        note("Nothing was changed.")
+        status = 1
+    except* BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        status = 128 + signal.SIGPIPE
+    sys.exit(status)
 
-    from doorstep.app.installation import open_installation
-    from doorstep.app.serving import serving
-    from doorstep.config.home import find_home
-    from doorstep.logs import start_logging
 
-    async def serve() -> None:
-        stop = asyncio.Event()
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-        async with open_installation(find_home()) as installation:
-            start_logging(installation.secrets.redactor, "info")
-            async with serving(installation):
-                await stop.wait()
+def _run(arguments: Sequence[str]) -> int:
+    try:
+        if any(storable(argument) != argument for argument in arguments):
+            raise typer.BadParameter("an argument is not UTF-8 text")
+        return int(app(arguments, prog_name="doorstep", standalone_mode=False) or 0)
+    except typer.TyperException as mistake:
+        context = getattr(mistake, "ctx", None)
+        command = context.command_path if context else "doorstep"
+        problem = mistake.format_message().rstrip(".")
+        note(f"Error: {problem}{'' if problem.endswith('?') else '.'} See `{command} --help`.")
+        return mistake.exit_code
 
-    uvloop.run(serve())
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

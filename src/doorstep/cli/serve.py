@@ -1,0 +1,78 @@
+"""`doorstep serve`: runs the roles until it is told to stop."""
+
+import asyncio
+import gc
+import logging
+import os
+import resource
+import signal
+from typing import Annotated, Literal
+
+import typer
+
+from doorstep.cli.host import on_loop
+from doorstep.config.home import find_home
+from doorstep.logs import start_logging
+
+log = logging.getLogger(__name__)
+app = typer.Typer()
+
+OPEN_FILES = 10_240  # the most that macOS grants everywhere
+INTERRUPTED = 128 + signal.SIGINT
+
+
+@app.command()
+@on_loop
+async def serve(
+    role: Annotated[
+        list[Literal["api", "surface", "worker"]] | None,
+        typer.Option(help="Run only this role. May be repeated."),
+    ] = None,
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"],
+        typer.Option(case_sensitive=False, help="The least that is logged."),
+    ] = "info",
+) -> None:
+    """Serve until Ctrl-C or SIGTERM, then finish what is under way."""
+    stop = _stop_on_signals()
+
+    from doorstep.app.installation import open_installation
+    from doorstep.app.serving import Role, serving
+
+    _allow_more_open_files()
+    async with open_installation(find_home()) as installation:
+        start_logging(installation.secrets.redactor, log_level)
+        settings = installation.settings
+        async with serving(installation, [Role(name) for name in role] if role else None):
+            gc.freeze()  # what is loaded by now stays, so no collection need walk it again
+            if not role or "api" in role:
+                server = settings.server
+                log.info("Listening on %s, port %s: %s", server.host, server.port, server.url)
+            if role:
+                log.info("Roles: %s", ", ".join(sorted(set(role))))
+            if not settings.surfaces_enabled:
+                log.warning(
+                    "Surfaces are off, so no chat gets in. To turn them on, set"
+                    " surface_api_enabled and surface_worker_enabled to true."
+                )
+            await stop.wait()
+            log.info("Finishing what is under way. Ctrl-C again stops at once.")
+
+
+def _stop_on_signals() -> asyncio.Event:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+
+    def interrupt() -> None:
+        if stop.is_set():
+            os._exit(INTERRUPTED)  # as safe as any crash: the next start picks the work up
+        stop.set()
+
+    loop.add_signal_handler(signal.SIGTERM, stop.set)
+    loop.add_signal_handler(signal.SIGINT, interrupt)
+    return stop
+
+
+def _allow_more_open_files() -> None:
+    """Each run and each listening client holds a socket, and the usual limit is 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
