@@ -8,7 +8,9 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Protocol, runtime_checkable
+from typing import ClassVar, Protocol, runtime_checkable
+
+from pydantic import PositiveInt
 
 from doorstep.config.secrets import Secrets
 from doorstep.config.section import Name, Section
@@ -26,11 +28,25 @@ class Account:
 
 
 @dataclass(frozen=True, slots=True)
+class Dkim:
+    """What the receiver found of a mail's signature, and the domain that made it."""
+
+    result: str
+    domain: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Sender:
     identity: str
     name: str | None = None
     shared: bool = False
     """A placeholder that stands for many people, such as an anonymous admin."""
+    email: str | None = None
+    """Names the person to ask for a link. Never one that an outside organisation controls."""
+    dkim: Dkim | None = None
+    """For mail, whose identity is an address that anyone could claim."""
+    address: str | None = None
+    """Where they are reached in private, outside any thread, if not at the message's address."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,12 +57,19 @@ class Inbound:
     sender: Sender
     chat: str
     address: str
-    """Where an answer goes. The core only stores it and hands it back to `send`."""
+    """Where an answer goes, in at most 2,000 bytes. The core only hands it back to `send`."""
     sent_at: float
     """By the service's clock, never the sender's."""
     text: str = ""
+    subject: str | None = None
+    """Put before the text for the agent, and never read as a command."""
+    thread: str | None = None
     direct: bool = True
     """Nobody but the sender reads this chat."""
+    chat_allowed: bool = True
+    """The surface is set to answer in this kind of chat."""
+    addressed: bool = True
+    """It is meant for Doorstep, and is not just said where Doorstep can hear."""
     quoted: bool = False
     """The sender forwarded this and did not write it, so it is never a command."""
     has_media: bool = False
@@ -58,6 +81,7 @@ class Skip(StrEnum):
     UNREADABLE = "update.unreadable"
     NOT_A_MESSAGE = "update.not_a_message"
     AUTOMATIC = "update.automatic"
+    UNVERIFIED = "update.unverified"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +90,8 @@ class Skipped:
 
     update_id: str
     why: Skip
+    reason: str | None = None
+    """A stable code that says more than `why`, such as `mail.too_large`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +140,10 @@ class Chunk:
 
     markdown: str
     buttons: Sequence[Button] = ()
+    key: str = ""
+    """Letters, digits and dashes. The same at every try of this chunk, and like no other's."""
+    queued_at: float = 0
+    """No try was made before this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,12 +225,35 @@ class ShowsTyping(Protocol):
         """Show for about five seconds that an answer is on its way. Must not raise."""
 
 
+@runtime_checkable
+class ReadsBack(Protocol):
+    async def was_sent(self, address: str, chunk: Chunk) -> bool | Wait | None:
+        """Whether a send of unknown outcome arrived. None if the service will never tell."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Manners:
+    """How the core has to behave on a kind of surface."""
+
+    plain_word_commands: bool = False
+    """People can't, or don't, start a message with a slash."""
+    answers_strangers: bool = True
+    always_queues: bool = False
+    """A sender can't be asked to resend, so a busy session keeps their message."""
+
+
 class SurfaceSettings(Section):
     """A `[surfaces.NAME]` table. Each kind is a subclass, registered in `doorstep.channels`."""
+
+    manners: ClassVar[Manners] = Manners()
 
     kind: str
     agent: Name | None = None
     """The agent that answers here, in place of `default_agent`."""
+    link_requests: bool = False
+    """Let an unknown sender's first message ask for a link. Otherwise only codes make links."""
+    messages_per_hour: PositiveInt | None = None
+    """Per sender, in place of `messages_per_minute`."""
 
 
 class ChannelSettings(SurfaceSettings):
@@ -210,6 +263,8 @@ class ChannelSettings(SurfaceSettings):
     """Keep to the service's send limits."""
     stream: bool = True
     """Show an answer as it is written, on a channel that can."""
+    share_threads: bool = False
+    """Give everyone in a group's thread one conversation, and not one each."""
 
     @abstractmethod
     def open(self, secrets: Secrets) -> Channel:
