@@ -7,12 +7,16 @@ from hypothesis import strategies as st
 
 from doorstep import clock
 from doorstep.channels.contract import Account, ChannelError, Fault, Inbound, Sender, Skip, Skipped
-from doorstep.channels.telegram.updates import read_update
+from doorstep.channels.telegram.updates import Bot, read_update
 from rig.fakes.telegram import chat_of, person
 
 PHOTO = [{"file_id": "a", "file_unique_id": "b", "width": 1, "height": 1}]
 FORWARD = {"type": "hidden_user", "date": 1, "sender_user_name": "Someone"}
 A_BOT = {"id": 9, "is_bot": True, "first_name": "Other"}
+OURS = {"from": A_BOT | {"id": 7000000001}}
+OUR_TOPIC = OURS | {"forum_topic_created": {"name": "Plans", "icon_color": 1}}
+TOPIC = {"message_thread_id": 8, "is_topic_message": True}
+BOT = Bot(7, "b", answers_groups=True)
 
 
 async def only_item(bot):
@@ -49,6 +53,20 @@ async def test_a_private_message_is_read_whole(bot, bot_api):
         ("/stop@Rig_Bot now", {}, {"text": "/stop now"}),
         ("mail me@other_bot", {}, {"text": "mail me@other_bot"}),
         ("hi", {"chat": -5}, {"direct": False, "address": "-5"}),
+        ("hi", {"chat": -5}, {"chat_allowed": False, "addressed": False}),
+        ("/stop", {"chat": -5}, {"addressed": True}),
+        ("@Rig_bot, hi", {"chat": -5}, {"addressed": True, "text": "hi"}),
+        ("@rig_bot", {"chat": -5}, {"addressed": True, "text": "/help"}),
+        ("@rig_bot2 me@rig_bot", {"chat": -5}, {"addressed": False}),
+        ("@rig_bot hi", {"chat": -5, "forward_origin": FORWARD}, {"addressed": False}),
+        ("hi", {"chat": -5, "reply_to_message": OURS}, {"addressed": True}),
+        ("hi", {"chat": -5, "reply_to_message": {"from": A_BOT}}, {"addressed": False}),
+        ("hi", {"chat": -5, "reply_to_message": OUR_TOPIC}, {"addressed": False}),
+        ("hi", {"chat": -5, "message_thread_id": 8}, {"thread": None, "address": "-5"}),
+        ("hi", {"chat": -5, **TOPIC}, {"thread": "8", "address": "-5:8"}),
+        ("hi", TOPIC, {"thread": "8", "direct": True, "chat_allowed": True}),
+        ("hi", TOPIC, {"sender": Sender("42", "User42", address="42")}),
+        ("hi", {"chat": -5}, {"sender": Sender("42", "User42", address="42")}),
         ("/stop", {"forward_origin": FORWARD}, {"quoted": True}),
         ("/stop", {"via_bot": A_BOT}, {"quoted": True}),
         (None, {"photo": PHOTO}, {"has_media": True, "text": "", "unfinished": False}),
@@ -138,6 +156,8 @@ FIELDS = [
     "photo",
     "rich_message",
     "blocks",
+    "is_topic_message",
+    "reply_to_message",
 ]
 odd_json = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["/a@b", "\0\ud800"]),
@@ -153,7 +173,7 @@ odd_json = st.recursive(
 )
 def test_no_shape_raises_or_gives_text_that_cannot_be_stored(kind, damage):
     sound = {"from": person(1), "chat": chat_of(1), "date": 1, "data": "/stop"}
-    item = read_update({"update_id": 7, kind: sound | {"message": sound} | damage}, "b")
+    item = read_update({"update_id": 7, kind: sound | {"message": sound} | damage}, BOT)
     assert item.update_id == "7"
     assert isinstance(item, Skipped) or b"\0" not in item.text.encode()
 

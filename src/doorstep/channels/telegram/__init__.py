@@ -16,6 +16,8 @@ class TelegramSettings(ChannelSettings):
     """Holds the token that @BotFather gave, and nothing else."""
     api_url: SecureUrl = "https://api.telegram.org"
     """Another address is for a Bot API server of your own."""
+    groups: bool = False
+    """Answer in groups too, when spoken to."""
 
     def open(self, secrets: Secrets) -> Channel:
         from doorstep.channels.telegram.api import BotApi
@@ -28,4 +30,4 @@ class TelegramSettings(ChannelSettings):
                 f"{secrets.redactor(str(secrets.home / self.token_file.expanduser()))} does not"
                 " hold a bot token. Put in it only what @BotFather gave: digits, a colon, a key."
             )
-        return TelegramChannel(BotApi(self.api_url, token))
+        return TelegramChannel(BotApi(self.api_url, token), self.groups)

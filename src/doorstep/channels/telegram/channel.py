@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from telegramify_markdown import utf16_len
@@ -35,15 +36,15 @@ _MAX_BUTTON_BYTES = 64
 _CURSOR = re.compile(r"(-?\d+)@(\d+)")
 _BOT_NAME = re.compile(r"\w{1,64}", re.ASCII)
 # Telegram has no code for bad markup and words it in many ways, so the other refusals are listed.
-_NOT_ABOUT_MARKUP = re.compile("chat not found|user not found|peer_id|rights|chat_|topic_|upgraded")
+_NOT_ABOUT_MARKUP = re.compile("(chat|user|thread) not found|peer_id|rights|chat_|topic_|upgraded")
 
 
 class TelegramChannel:
     limits = ChannelLimits(chunk_size=4096, sends_per_second=30, id_lifetime_seconds=3 * clock.DAY)
 
-    def __init__(self, api: BotApi) -> None:
+    def __init__(self, api: BotApi, groups: bool) -> None:
         self._api = api
-        self._bot_name = ""
+        self._bot = updates.Bot(0, "", groups)
         self._presses: list[str] = []
         self._answering: set[asyncio.Task[None]] = set()
 
@@ -54,7 +55,7 @@ class TelegramChannel:
             isinstance(name, str) and _BOT_NAME.fullmatch(name) and updates.is_id(bot.get("id"))
         ):
             raise CallFailed(Fault.BAD_RESPONSE)
-        self._bot_name = name
+        self._bot = replace(self._bot, id=bot["id"], name=name)
         return Account(str(bot["id"]), f"@{name}", f"https://t.me/{name}?start={{code}}")
 
     async def read(self, cursor: str | None) -> Batch:
@@ -71,7 +72,7 @@ class TelegramChannel:
             raise CallFailed(Fault.BAD_RESPONSE)
         self._presses = [press for update in known if (press := updates.press_id(update))]
         return Batch(
-            [updates.read_update(update, self._bot_name) for update in known],
+            [updates.read_update(update, self._bot) for update in known],
             cursor=f"{known[-1]['update_id'] + 1}@{int(clock.now())}",
             more=len(listed) >= BATCH_SIZE,
         )
@@ -88,18 +89,20 @@ class TelegramChannel:
         return utf16_len(render(markdown).text)
 
     def lane(self, address: str) -> Lane:
-        return Lane(address, 3 if address.startswith("-") else 1)
+        chat = _destination(address)["chat_id"]
+        return Lane(str(chat), 3 if chat < 0 else 1)
 
     async def send(self, address: str, chunk: Chunk) -> Outcome:
         # Each further try follows a refusal, so none can repeat a message.
-        chat, message, is_plain, has_moved = int(address), render(chunk.markdown), False, False
+        to, message = _destination(address), render(chunk.markdown)
+        is_plain = has_moved = False
         while True:
             try:
-                params = _message_params(chat, message, chunk)
+                params = to | _content(message, chunk)
                 await self._api.call("sendMessage", params, CALL_DEADLINE_SECONDS)
             except CallFailed as failure:
                 if failure.moved_to and not has_moved:
-                    chat, has_moved = failure.moved_to, True
+                    to, has_moved = {"chat_id": failure.moved_to}, True
                 elif _may_be_about_markup(failure, message) and not is_plain:
                     message, is_plain = render_plain(chunk.markdown, self.limits.chunk_size), True
                 else:
@@ -108,7 +111,7 @@ class TelegramChannel:
                 return Sent()
 
     async def show_typing(self, address: str) -> None:
-        await self._signal("sendChatAction", {"chat_id": int(address), "action": "typing"})
+        await self._signal("sendChatAction", _destination(address) | {"action": "typing"})
 
     async def close(self) -> None:
         for task in self._answering:
@@ -130,8 +133,13 @@ def _offset(cursor: str | None) -> int | None:
     return int(found[1]) if found and clock.now() - int(found[2]) < clock.DAY else None
 
 
-def _message_params(chat: int, message: Rendered, chunk: Chunk) -> dict[str, Any]:
-    params = {"chat_id": chat, "text": message.text, "link_preview_options": {"is_disabled": True}}
+def _destination(address: str) -> dict[str, Any]:
+    chat, _, topic = address.partition(":")
+    return {"chat_id": int(chat)} | ({"message_thread_id": int(topic)} if topic else {})
+
+
+def _content(message: Rendered, chunk: Chunk) -> dict[str, Any]:
+    params: dict[str, Any] = {"text": message.text, "link_preview_options": {"is_disabled": True}}
     if message.entities:
         params["entities"] = message.entities
     # One command that is too long for a button would have the whole message refused.

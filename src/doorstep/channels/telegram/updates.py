@@ -1,6 +1,7 @@
 """Reads one update. Nothing about its shape is taken on trust."""
 
 import re
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from doorstep import clock
@@ -32,6 +33,13 @@ T = TypeVar("T")
 Json = dict[str, Any]
 
 
+@dataclass(frozen=True, slots=True)
+class Bot:
+    id: int
+    name: str
+    answers_groups: bool
+
+
 class _Unreadable(Exception):
     pass
 
@@ -40,14 +48,14 @@ def is_id(value: object) -> bool:
     return type(value) is int and abs(value) < 2**63
 
 
-def read_update(update: Json, bot_name: str) -> Inbound | Skipped:
+def read_update(update: Json, bot: Bot) -> Inbound | Skipped:
     """The update must have an id. Whatever else is wrong with it, this does not raise."""
     update_id = str(update["update_id"])
     try:
         if "message" in update:
-            item = _message(update_id, _field(update, "message", dict), bot_name)
+            item = _message(update_id, _field(update, "message", dict), bot)
         elif "callback_query" in update:
-            item = _press(update_id, _field(update, "callback_query", dict))
+            item = _press(update_id, _field(update, "callback_query", dict), bot)
         else:
             item = Skip.NOT_A_MESSAGE
     except _Unreadable:
@@ -61,9 +69,8 @@ def press_id(update: Json) -> str | None:
     return found if isinstance(found, str) else None
 
 
-def _message(update_id: str, message: Json, bot_name: str) -> Inbound | Skip:
-    chat = _field(message, "chat", dict)
-    chat_id, sent_at = str(_number(chat, "id")), _number(message, "date")
+def _message(update_id: str, message: Json, bot: Bot) -> Inbound | Skip:
+    sent_at = _number(message, "date")
     sender = _sender(message)
     if sender is None:
         return Skip.AUTOMATIC
@@ -82,24 +89,28 @@ def _message(update_id: str, message: Json, bot_name: str) -> Inbound | Skip:
         return Skip.NOT_A_MESSAGE
     quoted = "forward_origin" in message or "via_bot" in message
     if not quoted and (command := _ADDRESSED_COMMAND.match(text)):
-        if command[2].lower() != bot_name.lower():
+        if command[2].lower() != bot.name.lower():
             return Skip.NOT_A_MESSAGE
         text = command[1] + text[command.end() :]
-    return Inbound(
-        update_id=update_id,
-        sender=sender,
-        chat=chat_id,
-        address=chat_id,
-        sent_at=sent_at,
+    unfinished = "media_group_id" in message or ("text" in message and _nearly_full(text))
+    placed = _placed(update_id, sender, sent_at, message, bot)
+    addressed = placed.direct or _replies_to(message, bot)
+    if not placed.direct and not quoted:
+        mention = rf"(?<![\w/])@{bot.name}(?!\w)[,:]? ?"
+        rest, mentions = re.subn(mention, "", text, flags=re.IGNORECASE | re.ASCII)
+        addressed = addressed or bool(mentions or _COMMAND.match(text))
+        text = (rest.strip() or "/help") if mentions and not has_media else rest
+    return replace(
+        placed,
         text=storable(text),
-        direct=_field(chat, "type", str) == "private",
+        addressed=addressed,
         quoted=quoted,
         has_media=has_media,
-        unfinished="media_group_id" in message or ("text" in message and _nearly_full(text)),
+        unfinished=unfinished,
     )
 
 
-def _press(update_id: str, press: Json) -> Inbound | Skip:
+def _press(update_id: str, press: Json, bot: Bot) -> Inbound | Skip:
     sender = _sender(press)
     if sender is None:
         return Skip.AUTOMATIC
@@ -109,17 +120,40 @@ def _press(update_id: str, press: Json) -> Inbound | Skip:
     command = _field(press, "data", str)
     if not _COMMAND.match(command):
         return Skip.NOT_A_MESSAGE
-    chat = _field(_field(press, "message", dict), "chat", dict)
-    chat_id = str(_number(chat, "id"))
+    sent_at = clock.now()  # a press has no date, but Telegram keeps one for only 150 s
+    placed = _placed(update_id, sender, sent_at, _field(press, "message", dict), bot)
+    return replace(placed, text=storable(command))
+
+
+def _placed(update_id: str, sender: Sender, sent_at: float, message: Json, bot: Bot) -> Inbound:
+    """An item, as yet without content, in this message's chat and topic."""
+    chat = _field(message, "chat", dict)
+    chat_id, direct = str(_number(chat, "id")), _field(chat, "type", str) == "private"
+    # A chain of replies has a thread id too, but is no place of its own.
+    topic = str(_number(message, "message_thread_id")) if message.get("is_topic_message") else None
+    address = f"{chat_id}:{topic}" if topic else chat_id
+    if address != sender.identity and not sender.shared:
+        sender = replace(sender, address=sender.identity)  # a private chat has its user's id
     return Inbound(
         update_id=update_id,
         sender=sender,
         chat=chat_id,
-        address=chat_id,
-        sent_at=clock.now(),  # a press has no date, but Telegram keeps one for only 150 s
-        text=storable(command),
-        direct=_field(chat, "type", str) == "private",
+        address=address,
+        sent_at=sent_at,
+        thread=topic,
+        direct=direct,
+        chat_allowed=direct or bot.answers_groups,
     )
+
+
+def _replies_to(message: Json, bot: Bot) -> bool:
+    """Whatever is said in a topic counts as a reply to its opening, which may be the bot's."""
+    match message.get("reply_to_message"):
+        case {"forum_topic_created": _}:
+            return False
+        case {"from": {"id": bot.id}}:
+            return True
+    return False
 
 
 def _sender(source: Json) -> Sender | None:
