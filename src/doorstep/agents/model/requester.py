@@ -69,7 +69,7 @@ class Requester:
 
     def _fit_budget(self, prompt: Prompt, funds: int | None) -> tuple[int, int] | None:
         """Cut the request until the funds cover it. Gives its output limit and its highest cost."""
-        last_word = not prompt.tools
+        last_word, history = not prompt.tools, prompt.history
         while True:
             input_tokens = prompt.most_input_tokens()
             rates = self._tariff.highest(input_tokens)
@@ -80,6 +80,7 @@ class Requester:
                 continue
             if last_word and output_tokens >= SMALLEST_OUTPUT_TOKENS:
                 break
+            prompt.history = history  # the closing request may be able to afford it
             return None
         return output_tokens, rates.most(input_tokens, output_tokens)
 
