@@ -1,0 +1,54 @@
+"""Scripts for the fake model, and ways to read what it was sent."""
+
+import pytest
+
+from rig.fakes.model import Call
+
+on_one_database = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+"""For what happens between the agent and its servers, where the database plays no part."""
+
+
+def results(body):
+    """The tool results since the person last spoke."""
+    messages = body["messages"]
+    asked = max(n for n, message in enumerate(messages) if message["role"] == "user")
+    return [message["content"] for message in messages[asked:] if message["role"] == "tool"]
+
+
+def offered(body):
+    return {tool["function"]["name"] for tool in body.get("tools", [])}
+
+
+def calling(*calls):
+    """A script that makes these calls, one in each step, and then reports their results."""
+
+    def script(body):
+        done = results(body)
+        return calls[len(done)] if len(done) < len(calls) else " / ".join(done)[:1000]
+
+    return script
+
+
+def shop_call(tool, item="tea", **details):
+    return Call(f"shop__{tool}", {"item": item}, **details)
+
+
+async def last_run(door):
+    return (await door.rows("runs"))[-1]
+
+
+async def approval_heard(door, chat):
+    """The pending approval, and the text of the message that announces it."""
+    text = await chat.hear()
+    (approval,) = await door.rows("asks", kind="approval", state="pending")
+    return approval, text
+
+
+async def answer_after(chat, message):
+    """Say something that may get an acknowledgement, and give what the run says last."""
+    await chat.receipt(message)
+    await chat.door.settled()
+    heard = None
+    while chat.unheard:
+        heard = await chat.hear()
+    return heard
