@@ -23,10 +23,10 @@ class Failure(StrEnum):
 
 ADVICE = {
     Failure.AGENT_ERROR: "The agent hit an error. Try again; the operator's log has the detail.",
-    Failure.AGENT_UNKNOWN: "This agent is no longer configured. Choose another with /agent.",
+    Failure.AGENT_UNKNOWN: "This agent is no longer configured. Choose another one.",
     Failure.ANSWER_EMPTY: "The agent gave an empty answer. Try asking in other words.",
     Failure.ANSWER_TOO_LARGE: "The answer was too large to keep. Ask for a smaller part.",
-    Failure.BUDGET_SPENT: "The budget for this run is spent. Ask for less, or start afresh: /new.",
+    Failure.BUDGET_SPENT: "The budget for this run is spent. Ask for less, or start afresh.",
     Failure.MODEL_CREDENTIALS: "The model's provider refused its key. Tell the operator.",
     Failure.MODEL_INPUT_TOO_LARGE: "That is more than the model can read at once. Send less.",
     Failure.MODEL_RATE_LIMITED: "The model's provider is limiting requests. Try again in a minute.",

@@ -1,7 +1,7 @@
 """Taking access away: each step is one transaction, and leaves nothing able to act."""
 
 from doorstep import audit
-from doorstep.access import ADMISSION, links, pairing, people
+from doorstep.access import ADMISSION, control, link_requests, links, pairing, people
 from doorstep.access.actors import Actor
 from doorstep.errors import NotFound
 from doorstep.outbox.queue import QUEUES
@@ -23,6 +23,14 @@ def revoke_link(tx: Transaction, actor: Actor, link_id: str) -> Row:
     return links.get(tx, actor, link_id)
 
 
+def revoke_identity(tx: Transaction, actor: Actor, channel: str, identity: str) -> Row:
+    link = links.live(tx, channel, identity)
+    actor.scopes.require(SURFACE_WRITE)
+    if link is None or not actor.manages(link.person_id):
+        raise NotFound("link", "See `doorstep links list`.")
+    return revoke_link(tx, actor, link.id)
+
+
 def remove_person(tx: Transaction, actor: Actor, who: str) -> Row:
     """Their conversations stay in the database, where nobody can read them."""
     actor.scopes.require(ADMIN)
@@ -35,6 +43,7 @@ def remove_person(tx: Transaction, actor: Actor, who: str) -> Row:
     for link in tx.find(tables.links, person_id=person.id, revoked_at=None):
         _revoke(tx, actor, link)
     pairing.void_unused(tx, person.id)
+    link_requests.deny_all_for(tx, actor, person.id)
     tx.delete(tables.tokens, person_id=person.id)
     audit.record(tx, "person.removed", actor, person.id, for_id=person.id)
     return person
@@ -48,10 +57,15 @@ def erase_person(tx: Transaction, actor: Actor, who: str) -> Row:
         person = remove_person(tx, actor, who)
     elif (person := people.lookup_removed(tx, who)) is None:
         raise NotFound("person", "Give an id, email or name.")
+    for thread in tx.find(tables.sessions, person_id=person.id, shared=True):
+        for others_run in reversed(records.open_in(tx, thread.id)):
+            lifecycle.tell(tx, others_run, lifecycle.stop(tx, others_run, actor))
     theirs = tables.sessions, tables.replies, tables.notifications, tables.pairing_codes
-    for table in (*theirs, tables.links, tables.approval_readers):
+    for table in (*theirs, tables.runs, tables.links, tables.approval_readers):
         tx.delete(table, person_id=person.id)
-    tx.update(tables.people, {"id": person.id}, name=ERASED_NAME, folded_name="", email=None)
+    tx.delete(tables.link_requests, for_id=person.id)
+    nameless = {"name": ERASED_NAME, "folded_name": "", "email": None, "provider_subject": None}
+    tx.update(tables.people, {"id": person.id}, **nameless)
     audit.record(tx, "person.erased", actor, person.id, for_id=person.id)
     return person
 
@@ -69,6 +83,7 @@ def _revoke(tx: Transaction, actor: Actor, link: Row) -> None:
     tx.update(tables.links, {"id": link.id}, revoked_at=tx.now)
     session_keys.rotate_all(tx, link.id)
     for queue in QUEUES:
-        queue.drop(tx, link.id, link.surface_id)
-    pairing.void_unused(tx, link.person_id, link.surface_id)
+        queue.drop(tx, link.id, link.channel)
+    pairing.void_unused(tx, link.person_id, link.channel)
+    control.links_changed(tx, link.person_id)
     audit.record(tx, "link.revoked", actor, link.id, for_id=link.person_id)

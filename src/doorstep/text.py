@@ -2,6 +2,9 @@
 
 import re
 
+COMMANDS = ("agent", "approve", "deny", "help", "new", "pair", "show", "start", "status", "stop")
+
+_SLASHED = re.compile(rf"`/([^`]+)`|(?<![^\s(])/({'|'.join(COMMANDS)})\b")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*_~|\[\]<>&$]")
 _INVISIBLE = re.compile(
@@ -29,3 +32,8 @@ def fenced(text: str) -> str:
     """A Markdown code block that the text can't break out of."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{visible(text)}\n{fence}"
+
+
+def without_slashes(advice: str) -> str:
+    """Doorstep's own advice, for a surface whose commands are plain words."""
+    return _SLASHED.sub(lambda found: f"`{found[1] or found[2]}`", advice)

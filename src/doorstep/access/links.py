@@ -1,7 +1,7 @@
 """Links: which person an identity on a channel acts as. Revoking is in `doorstep.offboarding`."""
 
 from doorstep import audit
-from doorstep.access import surfaces
+from doorstep.access import control, surfaces
 from doorstep.access.actors import Actor, act_as
 from doorstep.channels.contract import Sender
 from doorstep.errors import Conflict, NotFound
@@ -25,6 +25,7 @@ _OWN = (
     links.select()
     .where(links.c.person_id == param("person_id"))
     .where(links.c.revoked_at.is_(None), links.c.delegate.is_(None))
+    .where(links.c.address.is_not(None))
     .order_by(links.c.id)
     .limit(MAX_CHATS_TOLD)
 )
@@ -38,13 +39,13 @@ def default_grant(actor: Actor) -> Scopes:
 def create(
     tx: Transaction,
     *,
-    surface_id: str,
+    channel: str,
     sender: Sender,
-    address: str,
+    address: str | None,
     person_id: str,
     grant: Scopes,
-    delegate: str | None,
     source_id: str,
+    delegate: str | None = None,
 ) -> Row:
     """Link a sender to the person who approved it, and tell that person's other chats."""
     link_id = new_id("lnk")
@@ -53,13 +54,12 @@ def create(
     tx.insert(
         links,
         id=link_id,
-        channel=surface_id,
+        channel=channel,
         identity=sender.identity,
         name=sender.name and storable(sender.name)[:80],
         person_id=person_id,
         granted_scopes=str(grant),
         delegate=delegate,
-        surface_id=surface_id,
         address=address,
         approved_by=person_id,
         approved_at=tx.now,
@@ -71,10 +71,11 @@ def create(
         link_id,
         for_id=person_id,
         approver_id=person_id,
-        channel=surface_id,
+        channel=channel,
         source=source_id,
         scopes=list(grant),
     )
+    control.links_changed(tx, person_id)
     return tx.get(links, id=link_id)
 
 
@@ -88,13 +89,22 @@ def actor_of(tx: Transaction, settings: Settings, link: Row | None) -> Actor | N
     return act_as(tx, settings, link.person_id, link.id, Scopes.load(link.granted_scopes))
 
 
-def chat_of(link: Row) -> Recipient:
-    return Recipient(link.surface_id, link.address, link.id, link.person_id)
+def describe(link: Row) -> str:
+    """Names a link or a request. Anyone can choose any name, so the identity is always shown."""
+    who = f"{link.name} ({link.identity})" if link.name else link.identity
+    return f"{link.channel.capitalize()} user {who}"
+
+
+def chat_of(link: Row) -> Recipient | None:
+    """The private chat. An imported link has none until its sender writes."""
+    if link.address is None:
+        return None
+    return Recipient(link.channel, link.address, link.id, link.person_id)
 
 
 def own_chats(tx: Transaction, person_id: str) -> list[Recipient]:
     """Where a person is told things: the chats linked longest, and none that a delegate holds."""
-    return [chat_of(link) for link in tx.all(_OWN, person_id=person_id)]
+    return list(filter(None, map(chat_of, tx.all(_OWN, person_id=person_id))))
 
 
 def get(tx: Transaction, actor: Actor, link_id: str) -> Row:
@@ -108,7 +118,16 @@ def listing(
     tx: Transaction, settings: Settings, actor: Actor, surface_id: str, page: Page
 ) -> tuple[list[Row], str | None]:
     actor.scopes.require(SURFACE_READ)
-    query = _WITH_NAMES.where(links.c.surface_id == surfaces.find(tx, settings, surface_id).id)
+    query = _WITH_NAMES.where(links.c.channel == surfaces.find(tx, settings, surface_id).id)
+    if ADMIN not in actor.scopes:
+        query = query.where(links.c.person_id == actor.id)
+    return tx.page(query, links.c.id, page)
+
+
+def all_live(tx: Transaction, actor: Actor, page: Page) -> tuple[list[Row], str | None]:
+    """Live links on every channel: one's own, or everyone's for an admin."""
+    actor.scopes.require(SURFACE_READ)
+    query = _WITH_NAMES.where(links.c.revoked_at.is_(None))
     if ADMIN not in actor.scopes:
         query = query.where(links.c.person_id == actor.id)
     return tx.page(query, links.c.id, page)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from doorstep import audit, clock
-from doorstep.access import ADMISSION, codes, links, surfaces
+from doorstep.access import ADMISSION, codes, link_requests, links, surfaces
 from doorstep.access.actors import Actor, lock_person
 from doorstep.channels.contract import Sender
 from doorstep.errors import Conflict, Invalid, LimitReached
@@ -123,9 +123,10 @@ def redeem(
         tx.update(pairing_codes, {"id": row.id}, attempts=attempts, closed_at=closed_at)
         return None
     tx.update(pairing_codes, {"id": row.id}, closed_at=tx.now)
+    link_requests.withdraw(tx, surface_id, sender.identity)
     return links.create(
         tx,
-        surface_id=surface_id,
+        channel=surface_id,
         sender=sender,
         address=address,
         person_id=row.person_id,

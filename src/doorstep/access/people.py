@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, TypedDict
 
@@ -42,7 +43,8 @@ class Details(TypedDict, total=False):
 
 
 def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", " ".join(storable(name).split())).casefold()
+    """Lower case, not case folding, which would make `faß.de` and `fass.de` one domain."""
+    return unicodedata.normalize("NFC", " ".join(storable(name).split())).lower()
 
 
 def lookup(tx: Transaction, who: str) -> Row | None:
@@ -92,6 +94,15 @@ def add(tx: Transaction, settings: Settings, actor: Actor, details: Details) -> 
     actor.scopes.require(ADMIN)
     tx.lock(ADMISSION)
     return _insert(tx, settings, actor, details)
+
+
+def join(tx: Transaction, settings: Settings, name: str | None, email: str) -> Row:
+    """A member for someone whom the identity provider vouches for, under a name that is free."""
+    for candidate in (name or "", email.replace("@", " at "), new_id("member")):
+        with suppress(Invalid, Conflict):
+            _free(tx, "", "name", _checked_name(candidate))
+            break
+    return _insert(tx, settings, None, {"name": candidate, "email": email})
 
 
 def change(tx: Transaction, settings: Settings, actor: Actor, who: str, details: Details) -> Row:

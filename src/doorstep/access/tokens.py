@@ -1,8 +1,9 @@
-"""API tokens. Only a hash is stored; 256 random bits need no salt and no slow hash."""
+"""Tokens and sign-ins. Only a hash is stored; 256 random bits need no salt or slow hash."""
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from enum import StrEnum
 
 from doorstep import audit, clock
 from doorstep.access import ADMISSION
@@ -15,6 +16,13 @@ from doorstep.store.tables import people, tokens
 from doorstep.text import storable
 
 MAX_DAYS = 3650
+
+
+class Kind(StrEnum):
+    API = "api"
+    BROWSER = "browser"  # a sign-in, kept in a cookie
+    LOGIN = "login"  # these two are swapped for a sign-in, once
+    INVITATION = "invitation"
 
 
 def digest(secret: str) -> str:
@@ -32,27 +40,48 @@ def create(
     grant = actor.grant if scopes is None else actor.scopes.narrowed_to(Scopes.parse(scopes))
     if days is not None and not 0 < days <= MAX_DAYS:
         raise Invalid("token.days", f"A token lasts more than 0 and at most {MAX_DAYS} days.")
+    return issue(tx, actor, actor.id, Kind.API, grant, days and days * clock.DAY, name)
+
+
+def issue(
+    tx: Transaction,
+    actor: Actor,
+    person_id: str,
+    kind: Kind,
+    grant: Scopes,
+    seconds: float | None,
+    name: str = "",
+) -> tuple[Row, str]:
     lock_person(tx, actor)
     token_id, secret = new_id("tok"), f"dst_{secrets.token_urlsafe(32)}"
     tx.insert(
         tokens,
         id=token_id,
-        person_id=actor.id,
-        name=storable(name)[:80],
+        person_id=person_id,
+        kind=kind.value,
+        name=storable(name)[:80] or kind.value,
         secret_hash=digest(secret),
         granted_scopes=str(grant),
         created_at=tx.now,
-        expires_at=days and tx.now + days * clock.DAY,
+        expires_at=seconds and tx.now + seconds,
     )
-    audit.record(tx, "token.created", actor, token_id, for_id=actor.id, scopes=list(grant))
+    detail = {"kind": kind.value, "scopes": list(grant)}
+    audit.record(tx, "token.created", actor, token_id, for_id=person_id, approver_id=None, **detail)
     return tx.get(tokens, id=token_id), secret
 
 
-def authenticate(tx: Transaction, settings: Settings, secret: str) -> Actor:
-    if actor := _holder(tx, settings, tx.get(tokens, secret_hash=digest(secret))):
+def authenticate(tx: Transaction, settings: Settings, secret: str, kind: Kind = Kind.API) -> Actor:
+    if actor := holder_of(tx, settings, secret, [kind]):
         return actor
-    message = "That token is unknown, expired or revoked. Make one with `doorstep token create`."
-    raise Unauthenticated("token.invalid", message)
+    remedy = "Make one with `doorstep token create`." if kind is Kind.API else "Sign in again."
+    raise Unauthenticated("token.invalid", f"That token is unknown, expired or revoked. {remedy}")
+
+
+def holder_of(
+    tx: Transaction, settings: Settings, secret: str, kinds: Collection[Kind]
+) -> Actor | None:
+    token = tx.get(tokens, secret_hash=digest(secret))
+    return _holder(tx, settings, token) if token and token.kind in kinds else None
 
 
 def actor_of(tx: Transaction, settings: Settings, token_id: str) -> Actor | None:

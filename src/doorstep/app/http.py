@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from doorstep.api import build_app
+from doorstep.api import build_app, end_streams
 from doorstep.app.installation import Installation
 from doorstep.errors import ConfigError
 from doorstep.settings import ServerSettings
@@ -16,6 +16,7 @@ from doorstep.settings import ServerSettings
 class HttpServer(uvicorn.Server):
     def __init__(self, installation: Installation) -> None:
         app = build_app(installation.store, installation.settings, installation.secrets.redactor)
+        self._app = app
         super().__init__(
             uvicorn.Config(
                 app,
@@ -31,11 +32,15 @@ class HttpServer(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         yield  # the process has more to drain than this server, so it handles signals itself
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        end_streams(self._app)
+        await super().shutdown(sockets)
+
 
 def listen(server: ServerSettings) -> socket.socket:
     family = socket.AF_INET6 if ":" in server.host else socket.AF_INET
     try:
-        return socket.create_server((server.host, server.port), family=family, backlog=1024)
+        listener = socket.create_server((server.host, server.port), family=family, backlog=1024)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             remedy = "Stop what is using it, or set another `port` under [server]."
@@ -43,3 +48,5 @@ def listen(server: ServerSettings) -> socket.socket:
         remedy = "Check `host` and `port` under [server]."
         cause = f"Can't listen on {server.host}:{server.port}: {error.strerror}."
         raise ConfigError(f"{cause} {remedy}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener

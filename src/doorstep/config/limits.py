@@ -61,6 +61,13 @@ class PairingLimits(Section):
     """How long the lockout lasts."""
 
 
+class LinkRequestLimits(Section):
+    hours: PositiveFloat = 24
+    """How long a request waits, and how long until its identity may ask again."""
+    waiting: PositiveInt = 50
+    """Requests that may wait at once."""
+
+
 class RunLimits(Section):
     per_worker: PositiveInt = 512
     """Runs that one worker process carries at once."""
@@ -76,4 +83,5 @@ class Limits(Section):
     surfaces: SurfaceLimits = Field(default_factory=SurfaceLimits)
     people: PeopleLimits = Field(default_factory=PeopleLimits)
     pairing: PairingLimits = Field(default_factory=PairingLimits)
+    link_requests: LinkRequestLimits = Field(default_factory=LinkRequestLimits)
     runs: RunLimits = Field(default_factory=RunLimits)

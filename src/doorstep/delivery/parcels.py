@@ -1,22 +1,24 @@
 """Turns outbox rows into what is to be said. A notification is read as its link, at this moment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from doorstep.access import links, people
+from doorstep.access import link_requests, links, people
 from doorstep.access.actors import Actor
 from doorstep.channels.contract import Button
 from doorstep.outbox.notifications import Trigger
 from doorstep.outbox.queue import REPLIES, Queue
 from doorstep.runs import asks
-from doorstep.scopes import APPROVAL_READ, APPROVAL_RESOLVE, RUN_READ
+from doorstep.scopes import APPROVAL_READ, APPROVAL_RESOLVE, RUN_READ, SURFACE_WRITE
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, tables
-from doorstep.text import fenced, literal
+from doorstep.text import fenced, literal, without_slashes
 
 MAX_SHOWN_ARGUMENTS = 3000
 
 Words = tuple[str, Sequence[Button]]
+Advise = Callable[[str], str]
+"""Writes commands as they are typed on the surface."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,14 +38,17 @@ def wrap(tx: Transaction, settings: Settings, queue: Queue, rows: list[Row]) -> 
     parcels = []
     for row in rows:
         reader = links.actor_of(tx, settings, tx.get(tables.links, id=row.link_id))
-        if words := reader and _WORDING[Trigger(row.trigger)](tx, reader, row.subject_id):
+        advise = (
+            without_slashes if settings.surfaces[row.device_id].manners.plain_word_commands else str
+        )
+        if words := reader and _WORDING[Trigger(row.trigger)](tx, reader, row.subject_id, advise):
             parcels.append(Parcel(queue, row, *words))
         else:
             queue.discard(tx, row.id, "notification.overtaken")
     return parcels
 
 
-def _approval(tx: Transaction, reader: Actor, approval_id: str) -> Words | None:
+def _approval(tx: Transaction, reader: Actor, approval_id: str, advise: Advise) -> Words | None:
     approval = tx.get(tables.asks, id=approval_id, state=asks.State.PENDING.value)
     if approval is None:
         return None
@@ -58,7 +63,8 @@ def _approval(tx: Transaction, reader: Actor, approval_id: str) -> Words | None:
         fenced(approval.text[:MAX_SHOWN_ARGUMENTS]),
     ]
     if (hidden := len(approval.text) - MAX_SHOWN_ARGUMENTS) > 0:
-        parts.append(f"**Shortened by {hidden:,} characters.** Read it all: `/show {approval.id}`")
+        whole = advise(f"`/show {approval.id}`")
+        parts.append(f"**Shortened by {hidden:,} characters.** Read it all: {whole}")
     if APPROVAL_RESOLVE not in reader.scopes:
         return "\n\n".join([*parts, "This chat may not decide it."]), ()
     buttons = (
@@ -66,34 +72,55 @@ def _approval(tx: Transaction, reader: Actor, approval_id: str) -> Words | None:
         Button("Approve tool for session", f"/approve {approval.id} session"),
         Button("Deny", f"/deny {approval.id}"),
     )
-    parts.append(" · ".join(f"`{button.command}`" for button in buttons))
-    return "\n\n".join(parts), buttons
+    return "\n\n".join([*parts, _spelt_out(buttons, advise)]), buttons
 
 
-def _question(tx: Transaction, reader: Actor, question_id: str) -> Words | None:
+def _question(tx: Transaction, reader: Actor, question_id: str, advise: Advise) -> Words | None:
     question = tx.get(tables.asks, id=question_id, state=asks.State.PENDING.value)
     if question is None:
         return None
     if RUN_READ not in reader.scopes:
         return f"Question {question.id} is waiting. This chat may not see it.", ()
-    return f"**Question** (your next message answers it, or /stop)\n\n{question.text}", ()
+    title = advise("**Question** (your next message answers it, or /stop)")
+    return f"{title}\n\n{question.text}", ()
 
 
-def _link_added(tx: Transaction, reader: Actor, link_id: str) -> Words | None:
+def _link_added(tx: Transaction, reader: Actor, link_id: str, advise: Advise) -> Words | None:
     link = tx.get(tables.links, id=link_id)
     if link is None:
         return None
-    who = (
-        f"{literal(link.name)} ({literal(link.identity)})" if link.name else literal(link.identity)
-    )
     return (
-        f"New link: {who} on {literal(link.channel)} can now act as you."
-        f" If that is not what you meant, have it revoked: `doorstep surface revoke {link.id}`"
+        f"New link: {literal(links.describe(link))} can now act as you. If that is not what you"
+        f" meant, remove it in the console, or with `doorstep surface revoke {link.id}`."
     ), ()
+
+
+def _link_request(tx: Transaction, reader: Actor, request_id: str, advise: Advise) -> Words | None:
+    request = link_requests.find(tx, request_id)
+    if not (request and link_requests.is_open(tx, request)):
+        return None
+    if request.for_id not in (None, reader.id):
+        return None  # it has been sent on
+    who = literal(links.describe(request))
+    title = f"**Link {who} to you?**" if request.for_id else f"**{who} asks for a link.**"
+    if SURFACE_WRITE not in reader.scopes or not link_requests.is_for(reader, request):
+        return f"{title} Decide in the console: this chat may not.", ()
+    deny = Button("Deny", f"/deny {request.id}")
+    if request.for_id is None:
+        sending_on = advise(f"`/approve {request.id} for PERSON`")
+        return f"{title}\n\n{sending_on} · {_spelt_out([deny], advise)}", [deny]
+    buttons = Button("Approve", f"/approve {request.id}"), deny
+    return f"{title} Approve only if that is you.\n\n{_spelt_out(buttons, advise)}", buttons
+
+
+def _spelt_out(buttons: Sequence[Button], advise: Advise) -> str:
+    """For a channel that has no buttons."""
+    return " · ".join(advise(f"`{button.command}`") for button in buttons)
 
 
 _WORDING = {
     Trigger.APPROVAL: _approval,
     Trigger.QUESTION: _question,
     Trigger.LINK_ADDED: _link_added,
+    Trigger.LINK_REQUEST: _link_request,
 }

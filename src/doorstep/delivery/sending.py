@@ -4,10 +4,11 @@ import asyncio
 import logging
 import math
 import time
+from dataclasses import replace
 
 from doorstep import clock
 from doorstep.access import surfaces
-from doorstep.channels.contract import Channel, Chunk, Fault, Never, Sent, Unknown, Wait
+from doorstep.channels.contract import Channel, Chunk, Fault, Never, ReadsBack, Sent, Unknown, Wait
 from doorstep.delivery.pacing import Pacer
 from doorstep.delivery.parcels import Parcel
 from doorstep.delivery.splitting import split
@@ -61,6 +62,13 @@ class Sending:
             chunks = await asyncio.to_thread(self._chunks, parcel)
         else:
             chunks = self._chunks(parcel)
+        if progress.doubts and isinstance(self._channel, ReadsBack):
+            arrived = await self._channel.was_sent(row.address, chunks[progress.chunks_sent])
+            if isinstance(arrived, Wait):
+                await self._give_way(parcel, progress, arrived)
+                return
+            if arrived is not None:
+                progress.chunks_sent, progress.doubts = progress.chunks_sent + arrived, 0
         if progress.doubts >= MOST_DOUBTS:
             progress.chunks_sent, progress.doubts = progress.chunks_sent + 1, 0
             progress.unconfirmed = True
@@ -69,7 +77,7 @@ class Sending:
             if not await self._ready(parcel, progress):
                 return
             if progress.doubts:
-                chunk = Chunk(REPEAT_MARK + chunk.markdown, chunk.buttons)
+                chunk = replace(chunk, markdown=REPEAT_MARK + chunk.markdown)
             outcome = await self._channel.send(row.address, chunk)
             if not isinstance(outcome, Sent):
                 await self._give_way(parcel, progress, outcome)
@@ -88,12 +96,19 @@ class Sending:
         """The same at every try, so that stored progress stays true."""
         limit = self._channel.limits.chunk_size - 2 * len(REPEAT_MARK)
         texts = split(self._redact(parcel.text), limit, self._channel.measure)
-        return [Chunk(text) for text in texts[:-1]] + [Chunk(t, parcel.buttons) for t in texts[-1:]]
+        queued_at = parcel.row.created_at
+        key = f"{parcel.queue.table.name}-{parcel.row.id}-{round(queued_at * 1e6):x}"
+        return [
+            Chunk(
+                text, parcel.buttons if number == len(texts) else (), f"{key}-{number}", queued_at
+            )
+            for number, text in enumerate(texts, 1)
+        ]
 
     async def _ready(self, parcel: Parcel, progress: Progress) -> bool:
         """Wait for a turn. The row says "in flight" only while that is so, for a crash to judge."""
         queue, row = parcel.queue, parcel.row
-        recorded = progress.chunks_sent == row.chunks_sent  # by the claim
+        recorded = progress == Progress.of(row)  # by the claim
         if self._pacer and (wait := self._pacer.take_turn(row.address)):
             recorded = False
             await self._store.insist(queue.record, row, progress)
@@ -103,7 +118,9 @@ class Sending:
         if self._paused_until > clock.now():
             await self._store.insist(queue.put_back, row, progress, row.reason, 0)
             return False
-        return recorded or await self._store.insist(queue.record, row, progress, in_flight=True)
+        if not recorded:
+            recorded = await self._store.insist(queue.record, row, progress, in_flight=True)
+        return bool(recorded)
 
     async def _give_way(
         self, parcel: Parcel, progress: Progress, outcome: Wait | Never | Unknown

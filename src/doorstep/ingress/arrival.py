@@ -1,15 +1,16 @@
 """One update on its way through the gate, and the closed set of things that can become of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from doorstep import clock
-from doorstep.channels.contract import Inbound
+from doorstep.channels.contract import ChannelSettings, Inbound, Manners, SurfaceSettings
 from doorstep.outbox import replies
 from doorstep.outbox.queue import Recipient
 from doorstep.runs.origins import Origin
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction
+from doorstep.text import without_slashes
 
 
 class Disposition(StrEnum):
@@ -19,6 +20,7 @@ class Disposition(StrEnum):
     REJECTED_UNPAIRED = "REJECTED_UNPAIRED"
     REJECTED_LOCKED = "REJECTED_LOCKED"
     REJECTED_RATE = "REJECTED_RATE"
+    REJECTED_UNVERIFIED = "REJECTED_UNVERIFIED"
     REJECTED_ACTIVE_RUN = "REJECTED_ACTIVE_RUN"
     REJECTED_ADMISSION = "REJECTED_ADMISSION"
     IGNORED_MEDIA = "IGNORED_MEDIA"
@@ -47,34 +49,72 @@ class Arrival:
     """None for a stranger."""
 
     @property
+    def surface(self) -> SurfaceSettings:
+        return self.settings.surfaces[self.surface_id]
+
+    @property
+    def manners(self) -> Manners:
+        return self.surface.manners
+
+    @property
+    def in_shared_thread(self) -> bool:
+        shares = isinstance(self.surface, ChannelSettings) and self.surface.share_threads
+        return shares and self.message.thread is not None and not self.message.direct
+
+    @property
     def session_key(self) -> str:
-        return f"dm:{self.message.chat}"
+        message = self.message
+        if message.thread is None:
+            group = f"group:{message.chat}:{message.sender.identity}"
+            return f"dm:{message.chat}" if message.direct else group
+        thread = f"thread:{message.chat}:{message.thread}"
+        return thread if self.in_shared_thread else f"{thread}:{message.sender.identity}"
+
+    @property
+    def private_address(self) -> str | None:
+        message = self.message
+        return message.sender.address or (message.address if message.direct else None)
 
     @property
     def origin(self) -> Origin:
-        address = self.message.address
-        return Origin("surface", self.link.id, self.surface_id, address, self.receipt_id)
+        address, group = self.message.address, None if self.message.direct else self.message.chat
+        return Origin("surface", self.link.id, self.surface_id, address, self.receipt_id, group)
 
     def verdict(
         self, disposition: Disposition, reason: str | None = None, run_id: str | None = None
     ) -> Verdict:
         return Verdict(disposition, reason, self.link and self.link.person_id, run_id)
 
-    def reply(self, text: str) -> None:
-        replies.send(self.tx, self._chat, text, receipt_id=self.receipt_id)
+    def advise(self, text: str) -> str:
+        """Doorstep's own words, with commands as they are typed on this surface."""
+        return without_slashes(text) if self.manners.plain_word_commands else text
+
+    def reply(self, text: str, *, privately: bool = False) -> None:
+        chat = self._chat
+        if privately and not self.message.direct:
+            if self.private_address is None:
+                text = "Ask me that in a direct chat."
+            else:
+                chat = replace(chat, address=self.private_address)
+        replies.send(self.tx, chat, text, receipt_id=self.receipt_id)
 
     def refuse(self, disposition: Disposition, reason: str, notice: str) -> Verdict:
-        """Say why, unless this chat has lately been told the same."""
-        known = self.link is not None and self.message.direct
-        minutes = 1 if known else self.settings.limits.surfaces.notice_window_minutes
-        replies.send_notice(
-            self.tx,
-            self._chat,
-            notice,
-            reason=reason,
-            window=minutes * clock.MINUTE,
-            receipt_id=self.receipt_id,
-        )
+        """Say why, unless the same has been said lately."""
+        to_group = disposition is Disposition.IGNORED_CHAT_KIND
+        minutes = self.settings.limits.surfaces.notice_window_minutes
+        # Where each notice may draw an automatic answer, frequent ones would keep a loop going.
+        if self.link is not None and not to_group and self.manners.answers_strangers:
+            minutes = 1
+        if self.link is not None or self.manners.answers_strangers:
+            replies.send_notice(
+                self.tx,
+                self._chat,
+                self.advise(notice),
+                audience=self.message.chat if to_group else self.message.sender.identity,
+                reason=reason,
+                window=minutes * clock.MINUTE,
+                receipt_id=self.receipt_id,
+            )
         return self.verdict(disposition, reason)
 
     @property

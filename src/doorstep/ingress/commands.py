@@ -2,22 +2,20 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from doorstep import audit, money
+from doorstep.access import link_requests
 from doorstep.access.actors import Actor
-from doorstep.channels.contract import Inbound
-from doorstep.errors import Invalid
-from doorstep.ingress.arrival import Arrival
+from doorstep.errors import DoorstepError, Invalid, Unavailable
+from doorstep.ingress.arrival import Arrival, Disposition, Verdict
+from doorstep.ingress.parsing import Command
 from doorstep.runs import approvals, asks, budgets, lifecycle, records, session_keys, sessions
 from doorstep.runs.origins import Origin
+from doorstep.runs.submit import Busy
 from doorstep.scopes import RUN_READ
 from doorstep.store import Row
 from doorstep.store.tables import links
 from doorstep.text import fenced, literal
-
-# As people type them: any case, after a stray invisible mark, with a full stop at the end.
-_COMMAND = re.compile(r"[\s\u200b-\u200f\ufeff]*[/\uff0f]([A-Za-z]+)[:.,!]*(?:\s+|\Z)")
 
 HELP = """\
 Write to me, and the agent answers. These commands go to Doorstep itself:
@@ -32,22 +30,23 @@ Write to me, and the agent answers. These commands go to Doorstep itself:
 /help shows this"""
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
-    name: str
-    argument: str
+_PRIVATE = {"agent", "show", "status"}
+_LINK_REQUEST = re.compile(r"([0-9a-f]{32})(?:\s+for\s+(.+))?", re.IGNORECASE)
 
 
-def parse(message: Inbound) -> Command | None:
-    """Other words after a slash, such as a path, are ordinary text."""
-    found = None if message.quoted else _COMMAND.match(message.text)
-    if found is None or found[1].lower() not in _HANDLERS:
-        return None
-    return Command(found[1].lower(), message.text[found.end() :][:200].strip())
-
-
-def handle(arrival: Arrival, actor: Actor, command: Command) -> str:
-    return _HANDLERS[command.name](arrival, actor, command.argument)
+def obey(arrival: Arrival, actor: Actor, command: Command) -> Verdict:
+    try:
+        with arrival.tx.savepoint():
+            answer = _HANDLERS[command.name](arrival, actor, command.argument)
+        reason = f"command.{command.name}"
+    except Unavailable:
+        raise
+    except DoorstepError as refusal:
+        answer, reason = refusal.message, refusal.code
+    # `/show` quotes an action, which has to stay exactly as it is.
+    answer = answer if command.name == "show" else arrival.advise(answer)
+    arrival.reply(answer, privately=command.name in _PRIVATE)
+    return arrival.verdict(Disposition.COMMAND_HANDLED, reason)
 
 
 def _help(arrival: Arrival, actor: Actor, argument: str) -> str:
@@ -104,15 +103,21 @@ def _status(arrival: Arrival, actor: Actor, argument: str) -> str:
 
 
 def _approve(arrival: Arrival, actor: Actor, argument: str) -> str:
+    if card := _LINK_REQUEST.fullmatch(argument):
+        request = link_requests.approve(arrival.tx, actor, card[1], card[2])
+        return "Linked." if request.result else f"Sent on to {literal(request.for_name)}."
     approval_id, for_session = re.subn(r"(?i)\s+session\W*\Z", "", argument)
     approval = _decide(arrival, actor, approval_id, approve=True, for_session=bool(for_session))
-    how_long = "for the rest of that conversation" if for_session else "once"
-    return f"Approved {approval.id}: {literal(approval.tool)}, {how_long}."
+    how_long = "its tool, for the rest of that conversation" if for_session else "once"
+    return f"Approved {approval.id}: {how_long}."
 
 
 def _deny(arrival: Arrival, actor: Actor, argument: str) -> str:
+    if card := _LINK_REQUEST.fullmatch(argument):
+        link_requests.deny(arrival.tx, actor, card[1])
+        return "Denied: that identity stays unlinked."
     approval = _decide(arrival, actor, argument, approve=False, for_session=False)
-    return f"Denied {approval.id}: {literal(approval.tool)} will not run."
+    return f"Denied {approval.id}: it will not run."
 
 
 def _show(arrival: Arrival, actor: Actor, argument: str) -> str:
@@ -148,6 +153,8 @@ def _stop_runs(arrival: Arrival, actor: Actor) -> str | None:
 def _leave(arrival: Arrival, actor: Actor) -> str | None:
     """A run that was left behind could no longer be stopped or answered from this chat."""
     stopped = _stop_runs(arrival, actor)
+    if _open_runs(arrival):
+        raise Busy("session.busy", "Someone else's run is at work here. Try again after it.")
     session_keys.rotate(arrival.tx, arrival.surface_id, arrival.session_key)
     return stopped
 

@@ -3,32 +3,41 @@
 import logging
 from dataclasses import dataclass, replace
 
+from doorstep import clock
 from doorstep.access import ADMISSION, links, pairing, surfaces
 from doorstep.access.actors import Actor
+from doorstep.channels import dkim
 from doorstep.channels.contract import Batch, Inbound, Skip, Skipped
 from doorstep.errors import DoorstepError, Unavailable
-from doorstep.ingress import commands, strangers
+from doorstep.ingress import commands, parsing, strangers
 from doorstep.ingress.arrival import Arrival, Disposition, Verdict
-from doorstep.ingress.commands import Command
 from doorstep.ingress.senders import Conduct
 from doorstep.runs import session_keys
 from doorstep.runs.submit import Busy, submit
 from doorstep.settings import Settings
-from doorstep.store import Transaction, new_id
+from doorstep.store import Transaction, new_id, tables
 from doorstep.store.tables import receipts
 from doorstep.text import storable
 
 log = logging.getLogger(__name__)
 
 TRIES = 3
-MAX_KEY_CHARACTERS = 500
+MAX_KEY_BYTES = 500
+MAX_ADDRESS_BYTES = 2000
 BACKLOG_SECONDS = 10
 
 FAILED = "Something went wrong here, and your message was not taken. Please send it again."
-GROUP = "I only answer in a direct chat. Write to me there."
+GROUP = "I do not answer here. Write to me in a direct chat."
 EXPOSED = "Others here could read that code, so it is void. Send a new one in a direct chat."
 MEDIA = "I can only read text, so that was not passed on. Send it as a plain message."
 TOO_FAST = "You are writing too fast, so some messages were not taken. Send them again shortly."
+
+_SKIPPED = {
+    Skip.UNREADABLE: Disposition.IGNORED_UNREADABLE,
+    Skip.NOT_A_MESSAGE: Disposition.IGNORED_UNREADABLE,
+    Skip.AUTOMATIC: Disposition.IGNORED_AUTOMATIC,
+    Skip.UNVERIFIED: Disposition.REJECTED_UNVERIFIED,
+}
 
 
 @dataclass(frozen=True)
@@ -50,17 +59,17 @@ class Gate:
     def receive(self, tx: Transaction, item: Inbound | Skipped) -> Verdict | None:
         """None for an update that has a receipt already, which changes nothing."""
         tx.lock(ADMISSION)
-        if isinstance(item, Inbound) and not _usable(item.sender.identity, item.chat, item.address):
+        if isinstance(item, Inbound) and not _is_storable(item):
             item = Skipped(item.update_id, Skip.UNREADABLE)
         receipt_id = self._open_receipt(tx, item)
         if receipt_id is None:
             return None
-        if isinstance(item, Inbound):
-            verdict = self._judge_with_care(tx, receipt_id, item)
-        elif item.why is Skip.AUTOMATIC:
-            verdict = Verdict(Disposition.IGNORED_AUTOMATIC, item.why.value)
+        if isinstance(item, Skipped):
+            verdict = Verdict(_SKIPPED[item.why], item.reason or item.why.value)
+        elif item.sender.dkim and not dkim.vouches_for(item.sender.dkim, item.sender.identity):
+            verdict = Verdict(Disposition.REJECTED_UNVERIFIED, "mail.dkim")
         else:
-            verdict = Verdict(Disposition.IGNORED_UNREADABLE, item.why.value)
+            verdict = self._judge_with_care(tx, receipt_id, item)
         tx.update(
             receipts,
             {"id": receipt_id},
@@ -72,7 +81,7 @@ class Gate:
         return verdict
 
     def _open_receipt(self, tx: Transaction, item: Inbound | Skipped) -> str | None:
-        update_id = storable(item.update_id)[:MAX_KEY_CHARACTERS]
+        update_id = storable(item.update_id)[:MAX_KEY_BYTES]
         key = {"surface_id": self.surface_id, "update_id": update_id, "account": self.account}
         receipt_id = new_id("rcp")
         while not tx.insert_new(
@@ -108,61 +117,64 @@ class Gate:
         return arrival.refuse(Disposition.FAILED, "ingress.error", FAILED)
 
 
-def _usable(*keys: str) -> bool:
-    return all(0 < len(key) <= MAX_KEY_CHARACTERS and storable(key) == key for key in keys)
+def _is_storable(message: Inbound) -> bool:
+    """Whether the keys that a message brings fit the database's indexes."""
+    keys = [message.sender.identity, message.chat, message.thread or "-"]
+    addresses = [message.address, message.sender.address or "-"]
+    return all(
+        storable(text) == text and 0 < len(text.encode()) <= limit
+        for texts, limit in ((keys, MAX_KEY_BYTES), (addresses, MAX_ADDRESS_BYTES))
+        for text in texts
+    )
 
 
 def _judge(arrival: Arrival) -> Verdict:
     tx, message = arrival.tx, arrival.message
-    if not message.direct:
-        if pairing.void_exposed(tx, message.text):
-            return arrival.refuse(Disposition.IGNORED_CHAT_KIND, "pairing.exposed", EXPOSED)
-        return arrival.refuse(Disposition.IGNORED_CHAT_KIND, "chat.not_direct", GROUP)
+    if not message.direct and pairing.void_exposed(tx, message.text):
+        return arrival.refuse(Disposition.IGNORED_CHAT_KIND, "pairing.exposed", EXPOSED)
+    if not message.addressed:
+        return arrival.verdict(Disposition.IGNORED_CHAT_KIND, "chat.not_addressed")
+    if not message.chat_allowed:
+        return arrival.refuse(Disposition.IGNORED_CHAT_KIND, "chat.not_allowed", GROUP)
 
     conduct = Conduct.load(tx, arrival.surface_id, message.sender.identity)
-    verdict = _judge_direct(arrival, conduct)
+    verdict = _judge_sender(arrival, conduct)
     conduct.save(tx)
     return verdict
 
 
-def _judge_direct(arrival: Arrival, conduct: Conduct) -> Verdict:
-    tx, message, limits = arrival.tx, arrival.message, arrival.settings.limits
-    actor = links.actor_of(tx, arrival.settings, arrival.link)
-    if actor is None and conduct.is_locked(tx.now, limits.pairing):
+def _judge_sender(arrival: Arrival, conduct: Conduct) -> Verdict:
+    tx, link = arrival.tx, arrival.link
+    actor = links.actor_of(tx, arrival.settings, link)
+    if actor is None and conduct.is_locked(tx.now, arrival.settings.limits.pairing):
         return arrival.verdict(Disposition.REJECTED_LOCKED, "sender.locked")
 
-    command = commands.parse(message)
-    if command is None and not message.quoted and pairing.is_code(tx, message.text):
-        command = Command("pair", message.text)
-    sent_at = min(message.sent_at, tx.now)
-    if actor and command:
-        in_time = conduct.allow_command(sent_at, limits.surfaces.commands_per_minute)
-    else:
-        in_time = conduct.allow_message(sent_at, limits.surfaces.messages_per_minute)
-    if not in_time and actor:
+    command = parsing.parse(arrival)
+    if not _in_time(arrival, conduct, as_command=bool(actor and command)):
+        if actor is None:
+            return arrival.verdict(Disposition.REJECTED_RATE, "sender.too_fast")
         return arrival.refuse(Disposition.REJECTED_RATE, "sender.too_fast", TOO_FAST)
-    if not in_time:
-        return arrival.verdict(Disposition.REJECTED_RATE, "sender.too_fast")
 
     if actor is None:
         return strangers.meet(arrival, conduct, command)
+    if link.address is None:
+        tx.update(tables.links, {"id": link.id}, address=arrival.private_address)
     if command:
-        return _obey(arrival, actor, command)
-    if message.has_media:
+        return commands.obey(arrival, actor, command)
+    if arrival.message.has_media:
         return arrival.refuse(Disposition.IGNORED_MEDIA, "message.media", MEDIA)
     return _submit(arrival, actor)
 
 
-def _obey(arrival: Arrival, actor: Actor, command: Command) -> Verdict:
-    try:
-        with arrival.tx.savepoint():
-            answer, reason = commands.handle(arrival, actor, command), f"command.{command.name}"
-    except Unavailable:
-        raise
-    except DoorstepError as refusal:
-        answer, reason = refusal.message, refusal.code
-    arrival.reply(answer)
-    return arrival.verdict(Disposition.COMMAND_HANDLED, reason)
+def _in_time(arrival: Arrival, conduct: Conduct, *, as_command: bool) -> bool:
+    """Judged by when it was sent, so that a backlog is no flood."""
+    limits = arrival.settings.limits.surfaces
+    sent_at = min(arrival.message.sent_at, arrival.tx.now)
+    if as_command:
+        return conduct.allow_command(sent_at, limits.commands_per_minute)
+    if per_hour := arrival.surface.messages_per_hour:
+        return conduct.allow_message(sent_at, per_hour, clock.HOUR)
+    return conduct.allow_message(sent_at, limits.messages_per_minute, clock.MINUTE)
 
 
 def _submit(arrival: Arrival, actor: Actor) -> Verdict:
@@ -170,14 +182,21 @@ def _submit(arrival: Arrival, actor: Actor) -> Verdict:
     try:
         with tx.savepoint():  # a refused message must not even leave a session behind
             session, note = session_keys.resolve(
-                tx, settings, actor, arrival.link, arrival.session_key
+                tx,
+                settings,
+                actor,
+                arrival.link,
+                arrival.session_key,
+                shared=arrival.in_shared_thread,
             )
             done = submit(
                 tx,
                 settings,
                 actor,
                 session.id,
-                message.text,
+                f"Subject: {message.subject}\n\n{message.text}"
+                if message.subject
+                else message.text,
                 arrival.origin,
                 unfinished=message.unfinished,
                 preface=note,
@@ -185,7 +204,7 @@ def _submit(arrival: Arrival, actor: Actor) -> Verdict:
     except Unavailable:
         raise
     except DoorstepError as refusal:
-        arrival.reply(refusal.message)
+        arrival.reply(arrival.advise(refusal.message))
         if isinstance(refusal, Busy):
             return arrival.verdict(Disposition.REJECTED_ACTIVE_RUN, refusal.code)
         return arrival.verdict(Disposition.REJECTED_ADMISSION, refusal.code)

@@ -27,12 +27,12 @@ class Conduct:
     def save(self, tx: Transaction) -> None:
         tx.put(senders, **{column: getattr(self, column) for column in self.__slots__})
 
-    def allow_message(self, sent_at: float, per_minute: int) -> bool:
-        allowed, self.messages_due = _draw(self.messages_due, sent_at, per_minute)
+    def allow_message(self, sent_at: float, count: int, per_seconds: float) -> bool:
+        allowed, self.messages_due = _draw(self.messages_due, sent_at, count, per_seconds)
         return allowed
 
     def allow_command(self, sent_at: float, per_minute: int) -> bool:
-        allowed, self.commands_due = _draw(self.commands_due, sent_at, per_minute)
+        allowed, self.commands_due = _draw(self.commands_due, sent_at, per_minute, clock.MINUTE)
         return allowed
 
     def is_locked(self, now: float, limits: PairingLimits) -> bool:
@@ -45,9 +45,9 @@ class Conduct:
         return self.failures if now - self.failed_at < limits.lockout_minutes * clock.MINUTE else 0
 
 
-def _draw(due: float, sent_at: float, per_minute: int) -> tuple[bool, float]:
-    """Take one from an allowance that refills evenly, and holds a minute's worth."""
-    cost = clock.MINUTE / per_minute
+def _draw(due: float, sent_at: float, count: int, per_seconds: float) -> tuple[bool, float]:
+    """Take one from an allowance that refills evenly, and holds `count` when whole."""
+    cost = per_seconds / count
     owed = max(due - sent_at, 0) + cost
     # The half is slack for rounding, which would otherwise refuse the last of a full burst.
-    return (True, sent_at + owed) if owed <= clock.MINUTE + cost / 2 else (False, due)
+    return (True, sent_at + owed) if owed <= per_seconds + cost / 2 else (False, due)

@@ -1,15 +1,16 @@
-"""All that an unlinked sender can do: present a pairing code."""
+"""All that an unlinked sender can do: present a pairing code, or ask for a link."""
 
 from dataclasses import replace
 
 from doorstep import audit
-from doorstep.access import pairing, people
+from doorstep.access import link_requests, pairing, people
 from doorstep.ingress.arrival import Arrival, Disposition, Verdict
-from doorstep.ingress.commands import Command
+from doorstep.ingress.parsing import Command
 from doorstep.ingress.senders import Conduct
 from doorstep.text import literal
 
 UNPAIRED = "This is a private assistant. If you have a pairing code, send `/pair CODE`."
+ASKED = "You are not linked yet, so I have asked for a link. Once it is approved, write again."
 WRONG_CODE = "That code is wrong, used or expired. Check it, or ask for a new one."
 LOCKED = "Too many wrong codes. Wait {minutes:g} minutes, then try a new one."
 
@@ -17,17 +18,17 @@ LOCKED = "Too many wrong codes. Wait {minutes:g} minutes, then try a new one."
 def meet(arrival: Arrival, conduct: Conduct, command: Command | None) -> Verdict:
     tx, message, limits = arrival.tx, arrival.message, arrival.settings.limits.pairing
     code = command.argument if command and command.name in ("pair", "start") else ""
-    if not code or message.sender.shared:
-        audit.record(tx, "sender.refused", None, arrival.receipt_id, channel=arrival.surface_id)
-        reason = "sender.shared" if message.sender.shared else "sender.unpaired"
-        return arrival.refuse(Disposition.REJECTED_UNPAIRED, reason, UNPAIRED)
+    sender, address = message.sender, arrival.private_address
+    if not code or sender.shared or not message.direct or address is None:
+        return _turn_away(arrival)
 
-    sender, address = message.sender, message.address
     if link := pairing.redeem(tx, arrival.settings, arrival.surface_id, code, sender, address):
         conduct.failures = 0
         paired = replace(arrival, link=link)
         name = literal(people.name_of(tx, link.person_id))
-        paired.reply(f"Paired: you now write as {name}. Say hello, or see /help.")
+        paired.reply(
+            f"Paired: you now write as {name}. {paired.advise('Say hello, or see /help.')}"
+        )
         return paired.verdict(Disposition.COMMAND_HANDLED, "pairing.linked")
 
     conduct.count_failure(tx.now, limits)
@@ -38,3 +39,16 @@ def meet(arrival: Arrival, conduct: Conduct, command: Command | None) -> Verdict
         notice = LOCKED.format(minutes=limits.lockout_minutes)
         return arrival.refuse(Disposition.REJECTED_UNPAIRED, "pairing.last_attempt", notice)
     return arrival.refuse(Disposition.REJECTED_UNPAIRED, "pairing.wrong_code", WRONG_CODE)
+
+
+def _turn_away(arrival: Arrival) -> Verdict:
+    tx, sender, surface_id = arrival.tx, arrival.message.sender, arrival.surface_id
+    audit.record(tx, "sender.refused", None, arrival.receipt_id, channel=surface_id)
+    if sender.shared:
+        return arrival.refuse(Disposition.REJECTED_UNPAIRED, "sender.shared", UNPAIRED)
+    asked = arrival.surface.link_requests and link_requests.knock(
+        tx, arrival.settings, surface_id, sender, arrival.private_address
+    )
+    return arrival.refuse(
+        Disposition.REJECTED_UNPAIRED, "sender.unpaired", ASKED if asked else UNPAIRED
+    )

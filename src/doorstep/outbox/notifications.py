@@ -10,6 +10,7 @@ class Trigger(StrEnum):
     APPROVAL = "approval"
     QUESTION = "question"
     LINK_ADDED = "link_added"
+    LINK_REQUEST = "link_request"
 
 
 def notify(tx: Transaction, to: Recipient, trigger: Trigger, subject_id: str) -> None:

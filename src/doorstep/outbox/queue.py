@@ -15,6 +15,7 @@ from doorstep.channels.contract import Fault
 from doorstep.store import Row, Transaction, param, tables
 
 UNCONFIRMED = "delivery.unconfirmed"
+WEB_PUSH = "web-push:"  # no surface can have this name
 
 
 class State(StrEnum):
@@ -49,19 +50,22 @@ class Progress:
         return cls(row.chunks_sent, row.attempts, row.doubts, bool(row.unconfirmed))
 
 
-def topic(device_id: str) -> str:
-    return f"outbox {device_id}"
+def topic(sender: str) -> str:
+    return f"outbox {sender}"
 
 
 class Queue:
-    def __init__(self, table: Table) -> None:
+    """The rows that one sender dispatches: those for one surface, or for one push provider."""
+
+    def __init__(self, table: Table, *, by_provider: bool = False) -> None:
         self.table = table
         row, earlier = table.c, table.alias("earlier").c
-        pending = (
-            row.device_id == param("device_id"),
-            row.settled_at.is_(None),
-            row.state == State.PENDING.value,
-        )
+        devices = tables.devices.c
+        of_provider = select(devices.id).where(devices.push_provider == param("sender"))
+        theirs = row.device_id.in_(of_provider) if by_provider else row.device_id == param("sender")
+        unsettled = theirs, row.settled_at.is_(None)
+        pending = *unsettled, row.state == State.PENDING.value
+        self._sending = table.select().where(*unsettled, row.state == State.SENDING.value)
         # Only the oldest unsettled row of a chat can be claimed, which keeps each chat in order.
         first_in_its_chat = ~exists().where(
             earlier.device_id == row.device_id,
@@ -98,10 +102,10 @@ class Queue:
         )
         tx.signal(topic(to.surface_id))
 
-    def claim(self, tx: Transaction, device_id: str, room: int) -> tuple[list[Row], float | None]:
+    def claim(self, tx: Transaction, sender: str, room: int) -> tuple[list[Row], float | None]:
         """Rows that count as in flight from now on, and when the next one is due."""
         claimed: list[Row] = []
-        for row in tx.all(self._next, device_id=device_id, room=room):
+        for row in tx.all(self._next, sender=sender, room=room):
             if row.not_before > tx.now:
                 return claimed, row.not_before
             fence = {"id": row.id, "claims": row.claims, "state": State.PENDING.value}
@@ -135,18 +139,17 @@ class Queue:
         later = tx.now + seconds
         self.record(tx, row, progress, state=State.PENDING.value, reason=reason, not_before=later)
 
-    def recover(self, tx: Transaction, device_id: str, ours: Collection[int]) -> None:
-        """Take back what an earlier sender claimed. Only the surface's lock holder may call it."""
-        sending = State.SENDING.value
-        for row in tx.find(self.table, device_id=device_id, settled_at=None, state=sending):
+    def recover(self, tx: Transaction, sender: str, ours: Collection[int]) -> None:
+        """Take back what an earlier sender claimed. Only the holder of the lock may call it."""
+        for row in tx.all(self._sending, sender=sender):
             if row.id not in ours:
                 progress = Progress.of(row)
                 progress.doubts += row.in_flight
                 self.put_back(tx, row, progress, row.reason, 0)
 
-    def wake(self, tx: Transaction, device_id: str) -> None:
+    def wake(self, tx: Transaction, sender: str) -> None:
         """End every back-off but those that the service asked for."""
-        tx.execute(self._wake, device_id=device_id, now=tx.now)
+        tx.execute(self._wake, sender=sender, now=tx.now)
 
     def drop(self, tx: Transaction, link_id: str, device_id: str) -> None:
         where = {"device_id": device_id, "settled_at": None, "link_id": link_id}
@@ -166,10 +169,12 @@ class Queue:
         rows = tx.find(self.table, device_id=surface_id, address=address, settled_at=None)
         return sorted(rows, key=lambda row: row.id)
 
-    def unsent_to_strangers(self, tx: Transaction, device_id: str, since: float) -> int:
-        return int(tx.scalar(self._recent_to_strangers, device_id=device_id, since=since))
+    def unsent_to_strangers(self, tx: Transaction, surface_id: str, since: float) -> int:
+        return int(tx.scalar(self._recent_to_strangers, sender=surface_id, since=since))
 
 
 REPLIES = Queue(tables.replies)
 NOTIFICATIONS = Queue(tables.notifications)
 QUEUES = (REPLIES, NOTIFICATIONS)
+"""What a surface sends."""
+PUSHES = Queue(tables.notifications, by_provider=True)

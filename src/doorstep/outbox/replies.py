@@ -23,10 +23,17 @@ def send(
 
 
 def send_notice(
-    tx: Transaction, to: Recipient, text: str, *, reason: str, window: float, receipt_id: str
+    tx: Transaction,
+    to: Recipient,
+    text: str,
+    *,
+    audience: str,
+    reason: str,
+    window: float,
+    receipt_id: str,
 ) -> None:
-    """Send it unless this chat was told of the same reason within the window."""
-    key = {"surface_id": to.surface_id, "address": to.address, "reason": reason}
+    """Send it unless this sender, or this group, was told of the same reason within the window."""
+    key = {"surface_id": to.surface_id, "audience": audience, "reason": reason}
     told = tx.get(notice_windows, **key)
     if told and told.until > tx.now:
         return

@@ -3,7 +3,7 @@
 import json
 
 from doorstep import audit
-from doorstep.access import ADMISSION, codes, links, people
+from doorstep.access import ADMISSION, browsers, codes, links, people
 from doorstep.access.actors import Actor
 from doorstep.agents.contract import Action
 from doorstep.errors import Conflict, Forbidden, NotFound
@@ -74,7 +74,7 @@ def may_decide(settings: Settings, person: Row, approval: Row) -> bool:
 def standing(tx: Transaction, settings: Settings, run: Row, action: Action) -> Row | None:
     """An approval of this tool for the rest of the session, by someone who could still give it."""
     where = {"session_id": run.session_id, "tool": action.tool, "for_session": True}
-    for approval in tx.find(tables.asks, **where):
+    for approval in tx.find(tables.asks, **where, person_id=run.person_id):
         approver = people.lookup(tx, approval.decided_by)
         named = action.approvers or json.loads(approval.approvers)
         if approver and approvers.includes(settings, named, approver, run.person_id):
@@ -96,7 +96,7 @@ def listing(
     query = query.where(approval_readers.c.person_id == actor.id)
     if state is not None:
         query = query.where(tables.asks.c.state == state.value)
-    return tx.page(query, approval_readers.c.id, page)
+    return tx.page(query, approval_readers.c.id, page, text=tables.asks.c.text)
 
 
 def _visible(tx: Transaction, actor: Actor, typed_id: str) -> Row:
@@ -109,19 +109,23 @@ def _visible(tx: Transaction, actor: Actor, typed_id: str) -> Row:
 def _announce(
     tx: Transaction, run: Row, requester: Actor, approval: Row, deciders: list[Row]
 ) -> None:
-    chat = Origin.load(run.origin).chat(run.person_id)
-    decides_too = any(decider.id == requester.id for decider in deciders)
+    origin = Origin.load(run.origin)
+    chat = origin.chat(run.person_id)
     told = {one for decider in deciders for one in links.own_chats(tx, decider.id)}
-    if chat and decides_too:
-        if APPROVAL_RESOLVE in requester.scopes and APPROVAL_READ in requester.scopes:
+    if any(decider.id == requester.id for decider in deciders) and chat:
+        # A group is never shown the action. Its approver is asked in private.
+        private = links.chat_of(tx.get(tables.links, id=origin.via)) if origin.group else chat
+        if private and APPROVAL_RESOLVE in requester.scopes and APPROVAL_READ in requester.scopes:
             told = {one for one in told if one.person_id != requester.id}  # they are here
-        told.add(chat)
-    elif chat:
+        told |= {private} if private else set()
+    if chat and chat not in told:
         names = ", ".join(literal(decider.name) for decider in deciders[:5])
-        text = f"Waiting for approval {approval.id} from {names}. You can /stop instead."
-        replies.send(tx, chat, text, run_id=run.id)
+        replies.send(tx, chat, f"Waiting for approval {approval.id} from {names}.", run_id=run.id)
     for recipient in told:
         notify(tx, recipient, Trigger.APPROVAL, approval.id)
+    for decider in deciders:
+        browsers.push(tx, decider.id, Trigger.APPROVAL, approval.id)
+        tx.signal(asks.topic(decider.id))
 
 
 def _close(
@@ -135,7 +139,7 @@ def _close(
     for_session: bool,
 ) -> None:
     approver_id = by.id if by else None
-    asks.decide(tx, approval.id, state, decided_by=approver_id, for_session=for_session)
+    asks.decide(tx, approval, state, decided_by=approver_id, for_session=for_session)
     audit.record(
         tx,
         f"approval.{state}",

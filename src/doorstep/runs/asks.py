@@ -7,7 +7,7 @@ from doorstep import clock
 from doorstep.access import codes
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction
-from doorstep.store.tables import asks
+from doorstep.store.tables import approval_readers, asks
 
 ID_LENGTH = 6  # short enough to type; it is no secret, since only an approver can use it
 
@@ -19,6 +19,11 @@ class State(StrEnum):
     ANSWERED = "answered"
     EXPIRED = "expired"
     VOID = "void"
+
+
+def topic(person_id: str) -> str:
+    """Rung when something begins or ceases to wait for this person."""
+    return f"asks {person_id}"
 
 
 def create(
@@ -44,6 +49,7 @@ def create(
         expires_at=tx.now + settings.limits.runs.answer_hours * clock.HOUR,
         **content,
     )
+    tx.signal(topic(run.person_id))
     return tx.get(asks, id=ask_id)
 
 
@@ -52,11 +58,12 @@ def pending(tx: Transaction, run_id: str) -> Row | None:
     return tx.get(asks, run_id=run_id, decided_at=None)
 
 
-def decide(tx: Transaction, ask_id: str, state: State, **outcome: Any) -> None:
-    where = {"id": ask_id, "decided_at": None}
-    tx.update(asks, where, state=state.value, decided_at=tx.now, **outcome)
+def decide(tx: Transaction, ask: Row, state: State, **outcome: Any) -> None:
+    tx.update(asks, {"id": ask.id}, state=state.value, decided_at=tx.now, **outcome)
+    for concerned in (ask, *tx.find(approval_readers, ask_id=ask.id)):
+        tx.signal(topic(concerned.person_id))
 
 
 def void_pending(tx: Transaction, run_id: str) -> None:
-    where = {"run_id": run_id, "decided_at": None}
-    tx.update(asks, where, state=State.VOID.value, decided_at=tx.now)
+    if ask := pending(tx, run_id):
+        decide(tx, ask, State.VOID)

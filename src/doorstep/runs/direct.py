@@ -26,7 +26,7 @@ def send_to_own_chat(
         chats = links.own_chats(tx, actor.id)
     else:
         own = tx.find(tables.links, id=link_id, person_id=actor.id, revoked_at=None)
-        chats = [links.chat_of(link) for link in own]
+        chats = list(filter(None, map(links.chat_of, own)))
     if not chats:
         raise NotFound("pairing", "Link a chat with `doorstep surface pair`.")
     chat = chats[0]

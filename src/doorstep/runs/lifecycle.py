@@ -37,8 +37,10 @@ _NEXT_IN_SESSION = (
 
 
 def complete(tx: Transaction, run: Row, answer: str, steps: str | None) -> None:
+    if steps and tx.get(sessions, id=run.session_id, shared=True):
+        steps = None  # what tools told one person must not reach the next one's agent
     _end(tx, run, State.COMPLETED, answer, steps=steps)
-    _tell(tx, run, answer)
+    tell(tx, run, answer)
 
 
 def fail(tx: Transaction, run: Row, reason: Failure) -> None:
@@ -46,7 +48,7 @@ def fail(tx: Transaction, run: Row, reason: Failure) -> None:
     _end(tx, run, State.FAILED, text, failure=reason)
     if reason in _POISONOUS:
         transcript.leave_out_of_history(tx, run.id)
-    _tell(tx, run, text)
+    tell(tx, run, text)
 
 
 def stop(tx: Transaction, run: Row, by: Actor) -> str:
@@ -63,7 +65,7 @@ def stop_own(tx: Transaction, actor: Actor, run_id: str) -> Row:
     records.own(tx, actor, run_id, RUN_WRITE)
     tx.lock(ADMISSION)
     if (run := records.locked(tx, run_id)) and run.ended_at is None:
-        _tell(tx, run, stop(tx, run, actor))
+        tell(tx, run, stop(tx, run, actor))
     return records.find(tx, run_id)
 
 
@@ -117,7 +119,7 @@ def _release(tx: Transaction, run: Row, **changes: object) -> None:
     budgets.book(tx, run, run.spent)
 
 
-def _tell(tx: Transaction, run: Row, text: str) -> None:
+def tell(tx: Transaction, run: Row, text: str) -> None:
     if chat := Origin.load(run.origin).chat(run.person_id):
         replies.send(tx, chat, f"_{run.preface}_\n\n{text}" if run.preface else text, run_id=run.id)
 

@@ -11,12 +11,14 @@ from doorstep.store import Transaction, tables
 
 
 class Origin(NamedTuple):
-    client: Literal["surface", "api", "cli"]
+    client: Literal["surface", "api", "cli", "console"]
     via: str
     """The credential that it came through, as in `Actor.via`."""
     surface_id: str | None = None
     address: str | None = None
     receipt_id: str | None = None
+    group: str | None = None
+    """The chat, if others read it too."""
 
     @classmethod
     def load(cls, stored: str) -> "Origin":

@@ -1,5 +1,6 @@
 """Questions that an agent puts to its person. Their next plain message is the answer."""
 
+from doorstep.access import browsers
 from doorstep.failures import Failure, RunFailed
 from doorstep.outbox.notifications import Trigger, notify
 from doorstep.runs import asks, events, lifecycle, transcript
@@ -18,17 +19,18 @@ def ask(tx: Transaction, settings: Settings, run: Row, key: str, text: str) -> R
     question = asks.create(tx, settings, run, "question", key, text=text)
     transcript.add_from_agent(tx, run, text, in_history=False)
     events.record(tx, run.session_id, run.id, "question.asked", question_id=question.id)
+    browsers.push(tx, run.person_id, Trigger.QUESTION, question.id)
     if chat := Origin.load(run.origin).chat(run.person_id):
         notify(tx, chat, Trigger.QUESTION, question.id)
     return question
 
 
 def answer(tx: Transaction, settings: Settings, run: Row, question: Row, text: str) -> None:
-    asks.decide(tx, question.id, asks.State.ANSWERED, answer=text, decided_by=run.person_id)
+    asks.decide(tx, question, asks.State.ANSWERED, answer=text, decided_by=run.person_id)
     events.record(tx, run.session_id, run.id, "question.answered", question_id=question.id)
     lifecycle.resume(tx, settings, run)
 
 
 def expire(tx: Transaction, run: Row, question: Row) -> None:
-    asks.decide(tx, question.id, asks.State.EXPIRED)
+    asks.decide(tx, question, asks.State.EXPIRED)
     lifecycle.fail(tx, run, Failure.UNANSWERED)

@@ -24,23 +24,23 @@ def live(tx: Transaction, surface_id: str, key: str) -> Row | None:
 
 
 def agent_of(settings: Settings, link: Row) -> str:
-    return link.agent if link.agent in settings.agents else settings.agent_for(link.surface_id)
+    return link.agent if link.agent in settings.agents else settings.agent_for(link.channel)
 
 
 def resolve(
-    tx: Transaction, settings: Settings, actor: Actor, link: Row, key: str
+    tx: Transaction, settings: Settings, actor: Actor, link: Row, key: str, *, shared: bool
 ) -> tuple[Row, str | None]:
     """The session for a message, and what to say if it has just replaced another."""
-    agent = agent_of(settings, link)
+    agent = settings.agent_for(link.channel) if shared else agent_of(settings, link)
     note = None
-    if session := live(tx, link.surface_id, key):
-        note = _why_stale(tx, settings, session, actor, agent)
+    if session := live(tx, link.channel, key):
+        note = _why_stale(tx, settings, session, agent)
         if note is None:
             return session, None
-        rotate(tx, link.surface_id, key)
-    session = sessions.create(tx, settings, actor, agent, surface=link.surface_id)
+        rotate(tx, link.channel, key)
+    session = sessions.create(tx, settings, actor, agent, shared=shared, surface=link.channel)
     tx.insert(
-        session_keys, surface_id=link.surface_id, key=key, link_id=link.id, session_id=session.id
+        session_keys, surface_id=link.channel, key=key, link_id=link.id, session_id=session.id
     )
     return session, note
 
@@ -54,10 +54,8 @@ def rotate_all(tx: Transaction, link_id: str) -> None:
     tx.update(session_keys, {"link_id": link_id, "rotated_at": None}, rotated_at=tx.now)
 
 
-def _why_stale(
-    tx: Transaction, settings: Settings, session: Row, actor: Actor, agent: str
-) -> str | None:
-    if session.closed_at is not None or session.person_id != actor.id:
+def _why_stale(tx: Transaction, settings: Settings, session: Row, agent: str) -> str | None:
+    if session.closed_at is not None:
         return "This is a new conversation: the last one was closed."
     if session.busy:
         return None

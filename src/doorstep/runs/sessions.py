@@ -26,7 +26,13 @@ def require_agent(settings: Settings, actor: Actor, agent: str) -> None:
 
 
 def create(
-    tx: Transaction, settings: Settings, actor: Actor, agent: str | None = None, **metadata: str
+    tx: Transaction,
+    settings: Settings,
+    actor: Actor,
+    agent: str | None = None,
+    *,
+    shared: bool = False,
+    surface: str | None = None,
 ) -> Row:
     agent = settings.agent_for() if agent is None else agent
     require_agent(settings, actor, agent)
@@ -38,7 +44,8 @@ def create(
         person_id=actor.id,
         agent=agent,
         agent_version=settings.agents[agent].version,
-        metadata=json.dumps(metadata),
+        metadata=json.dumps({"surface": surface} if surface else {}),
+        shared=shared,
         created_at=tx.now,
         active_at=tx.now,
     )
@@ -47,7 +54,7 @@ def create(
 
 def own(tx: Transaction, actor: Actor, session_id: str, scope: str = RUN_READ) -> Row:
     actor.scopes.require(scope)
-    session = tx.get(sessions, id=session_id, person_id=actor.id)
+    session = tx.get(sessions, id=session_id, person_id=actor.id, shared=False)
     if session is None:
         raise NotFound("session")
     return session
@@ -55,7 +62,8 @@ def own(tx: Transaction, actor: Actor, session_id: str, scope: str = RUN_READ) -
 
 def listing(tx: Transaction, actor: Actor, page: Page) -> tuple[list[Row], str | None]:
     actor.scopes.require(RUN_READ)
-    return tx.page(sessions.select().where(sessions.c.person_id == actor.id), sessions.c.id, page)
+    query = sessions.select().where(sessions.c.person_id == actor.id, ~sessions.c.shared)
+    return tx.page(query, sessions.c.id, page)
 
 
 def close(tx: Transaction, actor: Actor, session_id: str) -> Row:

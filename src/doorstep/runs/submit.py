@@ -48,7 +48,8 @@ def submit(
     """Answer the run's question, join a run that has not started, or begin a new one."""
     text = _checked(text)
     tx.lock(ADMISSION)
-    session = sessions.own(tx, actor, session_id, RUN_WRITE)
+    shared = origin.group and tx.get(tables.sessions, id=session_id, shared=True)
+    session = shared or sessions.own(tx, actor, session_id, RUN_WRITE)
     person = lock_person(tx, actor)
     if idempotency_key is not None and (earlier := _earlier(tx, session, idempotency_key, text)):
         return Submission(session.id, earlier.run_id, "repeated")
@@ -68,12 +69,14 @@ def submit(
         events.record(tx, session.id, done.run_id, "run.joined", origin=origin.fields())
     else:
         if open_runs:
-            _refuse_unless_queueing(settings, len(open_runs), waited_on)
+            _refuse_unless_queueing(settings, origin, len(open_runs), waited_on)
         done = Submission(session.id, new_id("run"), "queued" if open_runs else "started")
         _begin(tx, settings, person, session, done, origin, not_before, preface)
 
     # An answer reaches the agent through its question, so history would hold it twice.
     in_history = done.outcome != "answered"
+    if shared:
+        text = f"{person.name}: {text}"
     transcript.add_from_person(
         tx, session.id, done.run_id, text, origin, idempotency_key, in_history=in_history
     )
@@ -111,8 +114,13 @@ def _joins(tx: Transaction, origin: Origin, run: Row, text: str) -> bool:
     return count < MAX_RUN_MESSAGES and characters + len(text) <= MAX_RUN_CHARACTERS
 
 
-def _refuse_unless_queueing(settings: Settings, open_runs: int, waited_on: Row | None) -> None:
-    if settings.limits.surfaces.busy == "reject":
+def _refuse_unless_queueing(
+    settings: Settings, origin: Origin, open_runs: int, waited_on: Row | None
+) -> None:
+    surface = settings.surfaces.get(origin.surface_id or "")
+    if settings.limits.surfaces.busy == "reject" and not (
+        surface and surface.manners.always_queues
+    ):
         doing = f"waiting for {waited_on.kind} {waited_on.id}" if waited_on else "still working"
         raise Busy(
             "session.busy",

@@ -101,4 +101,5 @@ def history(tx: Transaction, session_id: str, limit: int) -> list[Message]:
 
 def listing(tx: Transaction, session: Row, page: Page) -> tuple[list[Row], str | None]:
     shown = select(*(column for column in messages.c if column.name != "steps"))
-    return tx.page(shown.where(messages.c.session_id == session.id), messages.c.id, page)
+    shown = shown.where(messages.c.session_id == session.id)
+    return tx.page(shown, messages.c.id, page, text=messages.c.text)

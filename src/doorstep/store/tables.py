@@ -77,7 +77,10 @@ people = Table(
     Column("daily_cost", BigInteger),
     Column("monthly_cost", BigInteger),
     _required("created_at", Double),
+    Column("provider_subject", Text),  # at the identity provider
+    Column("signed_in_at", Double),
     Column("removed_at", Double),
+    _partial("people_by_subject", "provider_subject", where="removed_at IS NULL", unique=True),
     _partial("people_by_name", "folded_name", where="removed_at IS NULL", unique=True),
     _partial("people_by_email", "email", where="removed_at IS NULL", unique=True),
 )
@@ -87,12 +90,14 @@ tokens = Table(
     metadata,
     Column("id", Text, primary_key=True),
     _required("person_id", Text, ForeignKey("people.id")),
+    _required("kind", Text),
     _required("name", Text),
     _required("secret_hash", Text, unique=True),
     _required("granted_scopes", Text),
     _required("created_at", Double),
     Column("expires_at", Double),
     Index("tokens_of_person", "person_id"),
+    _one_of("kind", "api browser login invitation"),
 )
 
 devices = Table(
@@ -110,9 +115,13 @@ devices = Table(
     Column("fault", Text),
     Column("advice", Text),
     Column("paused_until", Double),
+    Column("person_id", Text),  # from here on, a browser's
+    Column("token_id", Text, _part_of("tokens"), unique=True),
+    Column("subscription", Text),
     _required("created_at", Double),
     Column("revoked_at", Double),
-    _one_of("kind", "surface"),
+    Index("devices_of_person", "person_id"),
+    _one_of("kind", "surface browser"),
 )
 
 links = Table(
@@ -125,8 +134,7 @@ links = Table(
     _required("person_id", Text, ForeignKey("people.id")),
     _required("granted_scopes", Text),
     Column("delegate", Text),  # who holds it, if not the person
-    _required("surface_id", Text, ForeignKey("devices.id")),
-    _required("address", Text),
+    Column("address", Text),  # the private chat, once it is known
     Column("agent", Text),  # chosen with /agent
     _required("approved_by", Text, ForeignKey("people.id")),
     _required("approved_at", Double),
@@ -134,7 +142,40 @@ links = Table(
     # An identity is never linked to two people.
     _partial("links_live", "channel", "identity", where="revoked_at IS NULL", unique=True),
     Index("links_of_person", "person_id", "id"),
-    Index("links_of_surface", "surface_id", "id"),
+    Index("links_of_channel", "channel", "id"),
+)
+
+link_requests = Table(
+    "link_requests",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("channel", Text),
+    _required("identity", Text),
+    Column("name", Text),
+    Column("email", Text),
+    Column("for_id", Text, ForeignKey("people.id")),  # without one, it is the admins' to send on
+    Column("address", Text),
+    _required("created_at", Double),
+    _required("expires_at", Double),
+    Column("result", Text),
+    Column("decided_by", Text),
+    Column("decided_at", Double),
+    Index("link_requests_of_identity", "channel", "identity"),
+    _partial("link_requests_waiting", "expires_at", where="decided_at IS NULL"),
+    _one_of("result", "approved denied withdrawn"),
+)
+
+control_events = Table(
+    "control_events",
+    metadata,
+    _serial(),
+    _required("change", Text),
+    Column("person_id", Text),
+    _required("for_admins", Boolean),
+    Column("request_id", Text),
+    Column("result", Text),
+    _required("at", Double),
+    sqlite_autoincrement=True,
 )
 
 pairing_codes = Table(
@@ -172,7 +213,7 @@ notice_windows = Table(
     "notice_windows",
     metadata,
     Column("surface_id", Text, primary_key=True),
-    Column("address", Text, primary_key=True),
+    Column("audience", Text, primary_key=True),
     Column("reason", Text, primary_key=True),
     _required("until", Double),
 )
@@ -196,8 +237,8 @@ receipts = Table(
     _one_of(
         "disposition",
         "SUBMITTED INPUT_DELIVERED COMMAND_HANDLED REJECTED_UNPAIRED REJECTED_LOCKED REJECTED_RATE"
-        " REJECTED_ACTIVE_RUN REJECTED_ADMISSION IGNORED_MEDIA IGNORED_CHAT_KIND"
-        " IGNORED_UNREADABLE IGNORED_AUTOMATIC FAILED",
+        " REJECTED_UNVERIFIED REJECTED_ACTIVE_RUN REJECTED_ADMISSION IGNORED_MEDIA"
+        " IGNORED_CHAT_KIND IGNORED_UNREADABLE IGNORED_AUTOMATIC FAILED",
     ),
 )
 
@@ -209,6 +250,7 @@ sessions = Table(
     _required("agent", Text),
     _required("agent_version", Text),
     _required("metadata", Text),
+    _flag("shared"),  # by everyone in a thread, and so closed to every other client
     _required("created_at", Double),
     _required("active_at", Double),
     Column("closed_at", Double),
@@ -363,7 +405,7 @@ def _outbox(name: str, *content: SchemaItem) -> Table:
         name,
         metadata,
         _serial(),
-        _required("device_id", Text, ForeignKey("devices.id")),
+        _required("device_id", Text, _part_of("devices")),
         _required("address", Text),
         Column("link_id", Text),
         Column("person_id", Text),
@@ -405,7 +447,7 @@ notifications = _outbox(
     _required("trigger", Text),
     _required("subject_id", Text),
     Index("notifications_of_subject", "subject_id"),
-    _one_of("trigger", "approval question link_added"),
+    _one_of("trigger", "approval question link_added link_request"),
 )
 
 audit = Table(

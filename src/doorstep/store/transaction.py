@@ -4,15 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
-from sqlalchemy import ClauseElement, ColumnElement, Select, Table
+from sqlalchemy import ClauseElement, ColumnElement, Select, Table, func
 
 from doorstep import clock
 from doorstep.errors import Invalid, Unavailable
 from doorstep.store.statements import Row, Statements, row_maker, shape_of
 
 MAX_PAGE = 500
+MAX_PAGE_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +90,17 @@ class Transaction(ABC):
         return rows[0][0] if rows else None
 
     def page(
-        self, query: Select[*tuple[Any, ...]], key: ColumnElement[Any], page: Page
+        self,
+        query: Select[*tuple[Any, ...]],
+        key: ColumnElement[Any],
+        page: Page,
+        *,
+        text: ColumnElement[str] | None = None,
     ) -> tuple[list[Row], str | None]:
-        """One page of rows, and the `after` of the next one if there is any."""
+        """One page of rows, and the `after` of the next one if there is any.
+
+        `text` is a column that may be long. The page then ends early, before it grows too large.
+        """
         if not 1 <= page.limit <= MAX_PAGE:
             raise Invalid("page.limit", f"Ask for 1 to {MAX_PAGE} items at a time.")
         if page.after is not None:
@@ -99,9 +109,14 @@ class Transaction(ABC):
                 raise Invalid("page.after", "Give the `next` of the page before as `after`.")
             query = query.where(key < (int(page.after) if numbered else page.after))
         query = query.add_columns(key.label("page_key")).order_by(key.desc())
-        rows = self.all(query.limit(page.limit + 1))
-        shown = rows[: page.limit]
-        return shown, str(shown[-1].page_key) if len(rows) > page.limit else None
+        limit = page.limit
+        if text is not None:
+            lengths = query.with_only_columns(func.length(text), maintain_column_froms=True)
+            totals = accumulate(length for (length,) in self.all(lengths.limit(limit)))
+            limit = max(1, sum(total <= MAX_PAGE_CHARACTERS for total in totals))
+        rows = self.all(query.limit(limit + 1))
+        shown = rows[:limit]
+        return shown, str(shown[-1].page_key) if len(rows) > limit else None
 
     # In the conditions below, None stands for IS NULL.
 

@@ -21,8 +21,8 @@ class Surface(Plain):
 
 class Pairing(Plain):
     id: str
-    surface_id: str
     channel: str
+    """The surface's id."""
     identity: str
     name: str | None
     """What the sender called themselves. Nobody has checked it."""

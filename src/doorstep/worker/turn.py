@@ -1,7 +1,6 @@
 """The `Turn` that agents get. Each of its writes is fenced by the run's lease."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 from doorstep.agents.contract import Action, Denied, Message, Person, Suspended
@@ -64,7 +63,9 @@ class LeasedTurn:
         self.scopes = actor.scopes
 
     async def act(self, action: Action) -> None:
-        action = replace(action, arguments=self._clean(action.arguments))
+        # What is redacted from the prompt would run without having been seen.
+        if action.needs_approval and self._clean(action.arguments) != action.arguments:
+            raise Denied("The arguments seem to hold a secret, which no approver can see.")
 
         def authorise(tx: Transaction, run: Row) -> actions.Verdict:
             actor = leases.acting_for(tx, self._settings, run)

@@ -61,10 +61,6 @@ class ToolServer:
             approvers=tool.rule.approvers,
             repeatable=tool.read_only,
         )
-        if action.needs_approval and self._redact(action.arguments) != action.arguments:
-            raise ToolError(
-                "Not run: the arguments seem to hold a secret, which no approver can see."
-            )
         params = types.CallToolRequestParams(name=tool.name, arguments=arguments)
         while True:
             if call.pause:

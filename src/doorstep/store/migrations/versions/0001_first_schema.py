@@ -23,31 +23,24 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
-        "devices",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("platform", sa.Text(), nullable=False),
-        sa.Column("push_provider", sa.Text(), nullable=False),
-        sa.Column("account", sa.Text(), nullable=True),
-        sa.Column("handle", sa.Text(), nullable=True),
-        sa.Column("pairing_url", sa.Text(), nullable=True),
-        sa.Column("cursor", sa.Text(), nullable=True),
-        sa.Column("read_at", sa.Double(), nullable=True),
-        sa.Column("fault", sa.Text(), nullable=True),
-        sa.Column("advice", sa.Text(), nullable=True),
-        sa.Column("paused_until", sa.Double(), nullable=True),
-        sa.Column("created_at", sa.Double(), nullable=False),
-        sa.Column("revoked_at", sa.Double(), nullable=True),
-        sa.CheckConstraint("kind IN ('surface')", name=op.f("devices_kind_known")),
-        sa.PrimaryKeyConstraint("id", name=op.f("devices_pk")),
+        "control_events",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("change", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Text(), nullable=True),
+        sa.Column("for_admins", sa.Boolean(), nullable=False),
+        sa.Column("request_id", sa.Text(), nullable=True),
+        sa.Column("result", sa.Text(), nullable=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("control_events_pk")),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "notice_windows",
         sa.Column("surface_id", sa.Text(), nullable=False),
-        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("audience", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("until", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("surface_id", "address", "reason", name=op.f("notice_windows_pk")),
+        sa.PrimaryKeyConstraint("surface_id", "audience", "reason", name=op.f("notice_windows_pk")),
     )
     op.create_table(
         "people",
@@ -60,6 +53,8 @@ def upgrade() -> None:
         sa.Column("daily_cost", sa.BigInteger(), nullable=True),
         sa.Column("monthly_cost", sa.BigInteger(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("provider_subject", sa.Text(), nullable=True),
+        sa.Column("signed_in_at", sa.Double(), nullable=True),
         sa.Column("removed_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("people_pk")),
     )
@@ -79,6 +74,14 @@ def upgrade() -> None:
         sqlite_where=sa.text("removed_at IS NULL"),
         postgresql_where=sa.text("removed_at IS NULL"),
     )
+    op.create_index(
+        "people_by_subject",
+        "people",
+        ["provider_subject"],
+        unique=True,
+        sqlite_where=sa.text("removed_at IS NULL"),
+        postgresql_where=sa.text("removed_at IS NULL"),
+    )
     op.create_table(
         "receipts",
         sa.Column("id", sa.Text(), nullable=False),
@@ -92,7 +95,7 @@ def upgrade() -> None:
         sa.Column("run_id", sa.Text(), nullable=True),
         sa.Column("received_at", sa.Double(), nullable=False),
         sa.CheckConstraint(
-            "disposition IN ('SUBMITTED', 'INPUT_DELIVERED', 'COMMAND_HANDLED', 'REJECTED_UNPAIRED', 'REJECTED_LOCKED', 'REJECTED_RATE', 'REJECTED_ACTIVE_RUN', 'REJECTED_ADMISSION', 'IGNORED_MEDIA', 'IGNORED_CHAT_KIND', 'IGNORED_UNREADABLE', 'IGNORED_AUTOMATIC', 'FAILED')",
+            "disposition IN ('SUBMITTED', 'INPUT_DELIVERED', 'COMMAND_HANDLED', 'REJECTED_UNPAIRED', 'REJECTED_LOCKED', 'REJECTED_RATE', 'REJECTED_UNVERIFIED', 'REJECTED_ACTIVE_RUN', 'REJECTED_ADMISSION', 'IGNORED_MEDIA', 'IGNORED_CHAT_KIND', 'IGNORED_UNREADABLE', 'IGNORED_AUTOMATIC', 'FAILED')",
             name=op.f("receipts_disposition_known"),
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("receipts_pk")),
@@ -118,6 +121,34 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("holder", "period", name=op.f("spend_pk")),
     )
     op.create_table(
+        "link_requests",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("email", sa.Text(), nullable=True),
+        sa.Column("for_id", sa.Text(), nullable=True),
+        sa.Column("address", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("result", sa.Text(), nullable=True),
+        sa.Column("decided_by", sa.Text(), nullable=True),
+        sa.Column("decided_at", sa.Double(), nullable=True),
+        sa.CheckConstraint(
+            "result IN ('approved', 'denied', 'withdrawn')", name=op.f("link_requests_result_known")
+        ),
+        sa.ForeignKeyConstraint(["for_id"], ["people.id"], name=op.f("link_requests_for_id_fk")),
+        sa.PrimaryKeyConstraint("id", name=op.f("link_requests_pk")),
+    )
+    op.create_index("link_requests_of_identity", "link_requests", ["channel", "identity"])
+    op.create_index(
+        "link_requests_waiting",
+        "link_requests",
+        ["expires_at"],
+        sqlite_where=sa.text("decided_at IS NULL"),
+        postgresql_where=sa.text("decided_at IS NULL"),
+    )
+    op.create_table(
         "links",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("channel", sa.Text(), nullable=False),
@@ -126,15 +157,13 @@ def upgrade() -> None:
         sa.Column("person_id", sa.Text(), nullable=False),
         sa.Column("granted_scopes", sa.Text(), nullable=False),
         sa.Column("delegate", sa.Text(), nullable=True),
-        sa.Column("surface_id", sa.Text(), nullable=False),
-        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=True),
         sa.Column("agent", sa.Text(), nullable=True),
         sa.Column("approved_by", sa.Text(), nullable=False),
         sa.Column("approved_at", sa.Double(), nullable=False),
         sa.Column("revoked_at", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["approved_by"], ["people.id"], name=op.f("links_approved_by_fk")),
         sa.ForeignKeyConstraint(["person_id"], ["people.id"], name=op.f("links_person_id_fk")),
-        sa.ForeignKeyConstraint(["surface_id"], ["devices.id"], name=op.f("links_surface_id_fk")),
         sa.PrimaryKeyConstraint("id", name=op.f("links_pk")),
     )
     op.create_index(
@@ -145,8 +174,216 @@ def upgrade() -> None:
         sqlite_where=sa.text("revoked_at IS NULL"),
         postgresql_where=sa.text("revoked_at IS NULL"),
     )
+    op.create_index("links_of_channel", "links", ["channel", "id"])
     op.create_index("links_of_person", "links", ["person_id", "id"])
-    op.create_index("links_of_surface", "links", ["surface_id", "id"])
+    op.create_table(
+        "sessions",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("agent_version", sa.Text(), nullable=False),
+        sa.Column("metadata", sa.Text(), nullable=False),
+        sa.Column("shared", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("active_at", sa.Double(), nullable=False),
+        sa.Column("closed_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["person_id"], ["people.id"], name=op.f("sessions_person_id_fk")),
+        sa.PrimaryKeyConstraint("id", name=op.f("sessions_pk")),
+    )
+    op.create_index("sessions_of_person", "sessions", ["person_id", "id"])
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("granted_scopes", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=True),
+        sa.CheckConstraint(
+            "kind IN ('api', 'browser', 'login', 'invitation')", name=op.f("tokens_kind_known")
+        ),
+        sa.ForeignKeyConstraint(["person_id"], ["people.id"], name=op.f("tokens_person_id_fk")),
+        sa.PrimaryKeyConstraint("id", name=op.f("tokens_pk")),
+        sa.UniqueConstraint("secret_hash", name=op.f("tokens_secret_hash_unique")),
+    )
+    op.create_index("tokens_of_person", "tokens", ["person_id"])
+    op.create_table(
+        "devices",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("platform", sa.Text(), nullable=False),
+        sa.Column("push_provider", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=True),
+        sa.Column("handle", sa.Text(), nullable=True),
+        sa.Column("pairing_url", sa.Text(), nullable=True),
+        sa.Column("cursor", sa.Text(), nullable=True),
+        sa.Column("read_at", sa.Double(), nullable=True),
+        sa.Column("fault", sa.Text(), nullable=True),
+        sa.Column("advice", sa.Text(), nullable=True),
+        sa.Column("paused_until", sa.Double(), nullable=True),
+        sa.Column("person_id", sa.Text(), nullable=True),
+        sa.Column("token_id", sa.Text(), nullable=True),
+        sa.Column("subscription", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("revoked_at", sa.Double(), nullable=True),
+        sa.CheckConstraint("kind IN ('surface', 'browser')", name=op.f("devices_kind_known")),
+        sa.ForeignKeyConstraint(
+            ["token_id"], ["tokens.id"], name=op.f("devices_token_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("devices_pk")),
+        sa.UniqueConstraint("token_id", name=op.f("devices_token_id_unique")),
+    )
+    op.create_index("devices_of_person", "devices", ["person_id"])
+    op.create_table(
+        "events",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("events_session_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("events_pk")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("events_of_session", "events", ["session_id", "id"])
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("on_surface_budget", sa.Boolean(), nullable=False),
+        sa.Column("cost_limit", sa.BigInteger(), nullable=True),
+        sa.Column("reserved", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("spent", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("booked", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("claims", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("crashes", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("lease_until", sa.Double(), nullable=True),
+        sa.Column("deadline_at", sa.Double(), nullable=True),
+        sa.Column("not_before", sa.Double(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double(), nullable=True),
+        sa.Column("acting", sa.Text(), nullable=True),
+        sa.Column("preface", sa.Text(), nullable=True),
+        sa.Column("checkpoint", sa.Text(), nullable=True),
+        sa.CheckConstraint(
+            "(ended_at IS NOT NULL) = (state IN ('completed', 'failed', 'stopped'))",
+            name=op.f("runs_ends_once"),
+        ),
+        sa.CheckConstraint(
+            "state IN ('waiting', 'queued', 'running', 'parked', 'completed', 'failed', 'stopped')",
+            name=op.f("runs_state_known"),
+        ),
+        sa.CheckConstraint("reserved >= 0 AND spent >= 0", name=op.f("runs_money_positive")),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("runs_session_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("runs_pk")),
+    )
+    op.create_index("runs_of_session", "runs", ["session_id", "id"])
+    op.create_index(
+        "runs_one_live",
+        "runs",
+        ["session_id"],
+        unique=True,
+        sqlite_where=sa.text("ended_at IS NULL AND state <> 'waiting'"),
+        postgresql_where=sa.text("ended_at IS NULL AND state <> 'waiting'"),
+    )
+    op.create_index(
+        "runs_open",
+        "runs",
+        ["state", "not_before"],
+        sqlite_where=sa.text("ended_at IS NULL"),
+        postgresql_where=sa.text("ended_at IS NULL"),
+    )
+    op.create_index(
+        "runs_open_of_session",
+        "runs",
+        ["session_id", "id"],
+        sqlite_where=sa.text("ended_at IS NULL"),
+        postgresql_where=sa.text("ended_at IS NULL"),
+    )
+    op.create_table(
+        "asks",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("tool", sa.Text(), nullable=True),
+        sa.Column("approvers", sa.Text(), nullable=True),
+        sa.Column("for_session", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("decided_by", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("decided_at", sa.Double(), nullable=True),
+        sa.Column("used_at", sa.Double(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("answer", sa.Text(), nullable=True),
+        sa.CheckConstraint(
+            "(decided_at IS NULL) = (state = 'pending')", name=op.f("asks_decided_once")
+        ),
+        sa.CheckConstraint("kind IN ('approval', 'question')", name=op.f("asks_kind_known")),
+        sa.CheckConstraint(
+            "state IN ('pending', 'approved', 'denied', 'answered', 'expired', 'void')",
+            name=op.f("asks_state_known"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("asks_run_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("asks_pk")),
+    )
+    op.create_index("asks_of_run", "asks", ["run_id", "key"], unique=True)
+    op.create_index("asks_of_session", "asks", ["session_id", "tool"])
+    op.create_index(
+        "asks_pending",
+        "asks",
+        ["expires_at"],
+        sqlite_where=sa.text("decided_at IS NULL"),
+        postgresql_where=sa.text("decided_at IS NULL"),
+    )
+    op.create_table(
+        "messages",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("in_history", sa.Boolean(), server_default=sa.true(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=True),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("steps", sa.Text(), nullable=True),
+        sa.CheckConstraint("role IN ('user', 'assistant')", name=op.f("messages_role_known")),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("messages_run_id_fk"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("messages_session_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("messages_pk")),
+    )
+    op.create_index(
+        "messages_by_key",
+        "messages",
+        ["session_id", "idempotency_key"],
+        unique=True,
+        sqlite_where=sa.text("idempotency_key IS NOT NULL"),
+        postgresql_where=sa.text("idempotency_key IS NOT NULL"),
+    )
+    op.create_index("messages_of_run", "messages", ["run_id", "id"])
+    op.create_index("messages_of_session", "messages", ["session_id", "id"])
     op.create_table(
         "notifications",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -176,11 +413,14 @@ def upgrade() -> None:
             name=op.f("notifications_state_known"),
         ),
         sa.CheckConstraint(
-            "trigger IN ('approval', 'question', 'link_added')",
+            "trigger IN ('approval', 'question', 'link_added', 'link_request')",
             name=op.f("notifications_trigger_known"),
         ),
         sa.ForeignKeyConstraint(
-            ["device_id"], ["devices.id"], name=op.f("notifications_device_id_fk")
+            ["device_id"],
+            ["devices.id"],
+            name=op.f("notifications_device_id_fk"),
+            ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("notifications_pk")),
         sqlite_autoincrement=True,
@@ -267,7 +507,9 @@ def upgrade() -> None:
             "state IN ('pending', 'sending', 'sent', 'failed', 'dropped')",
             name=op.f("replies_state_known"),
         ),
-        sa.ForeignKeyConstraint(["device_id"], ["devices.id"], name=op.f("replies_device_id_fk")),
+        sa.ForeignKeyConstraint(
+            ["device_id"], ["devices.id"], name=op.f("replies_device_id_fk"), ondelete="CASCADE"
+        ),
         sa.PrimaryKeyConstraint("id", name=op.f("replies_pk")),
         sqlite_autoincrement=True,
     )
@@ -308,110 +550,6 @@ def upgrade() -> None:
         postgresql_where=sa.text("reason IS NOT NULL"),
     )
     op.create_table(
-        "sessions",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("person_id", sa.Text(), nullable=False),
-        sa.Column("agent", sa.Text(), nullable=False),
-        sa.Column("agent_version", sa.Text(), nullable=False),
-        sa.Column("metadata", sa.Text(), nullable=False),
-        sa.Column("created_at", sa.Double(), nullable=False),
-        sa.Column("active_at", sa.Double(), nullable=False),
-        sa.Column("closed_at", sa.Double(), nullable=True),
-        sa.ForeignKeyConstraint(["person_id"], ["people.id"], name=op.f("sessions_person_id_fk")),
-        sa.PrimaryKeyConstraint("id", name=op.f("sessions_pk")),
-    )
-    op.create_index("sessions_of_person", "sessions", ["person_id", "id"])
-    op.create_table(
-        "tokens",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("person_id", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("secret_hash", sa.Text(), nullable=False),
-        sa.Column("granted_scopes", sa.Text(), nullable=False),
-        sa.Column("created_at", sa.Double(), nullable=False),
-        sa.Column("expires_at", sa.Double(), nullable=True),
-        sa.ForeignKeyConstraint(["person_id"], ["people.id"], name=op.f("tokens_person_id_fk")),
-        sa.PrimaryKeyConstraint("id", name=op.f("tokens_pk")),
-        sa.UniqueConstraint("secret_hash", name=op.f("tokens_secret_hash_unique")),
-    )
-    op.create_index("tokens_of_person", "tokens", ["person_id"])
-    op.create_table(
-        "events",
-        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("session_id", sa.Text(), nullable=False),
-        sa.Column("run_id", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("data", sa.Text(), nullable=False),
-        sa.Column("at", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["session_id"], ["sessions.id"], name=op.f("events_session_id_fk"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("events_pk")),
-        sqlite_autoincrement=True,
-    )
-    op.create_index("events_of_session", "events", ["session_id", "id"])
-    op.create_table(
-        "runs",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("session_id", sa.Text(), nullable=False),
-        sa.Column("person_id", sa.Text(), nullable=False),
-        sa.Column("agent", sa.Text(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("failure", sa.Text(), nullable=True),
-        sa.Column("on_surface_budget", sa.Boolean(), nullable=False),
-        sa.Column("cost_limit", sa.BigInteger(), nullable=True),
-        sa.Column("reserved", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
-        sa.Column("spent", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
-        sa.Column("booked", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
-        sa.Column("claims", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
-        sa.Column("crashes", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
-        sa.Column("worker", sa.Text(), nullable=True),
-        sa.Column("lease_until", sa.Double(), nullable=True),
-        sa.Column("deadline_at", sa.Double(), nullable=True),
-        sa.Column("not_before", sa.Double(), nullable=False),
-        sa.Column("created_at", sa.Double(), nullable=False),
-        sa.Column("ended_at", sa.Double(), nullable=True),
-        sa.Column("acting", sa.Text(), nullable=True),
-        sa.Column("preface", sa.Text(), nullable=True),
-        sa.Column("checkpoint", sa.Text(), nullable=True),
-        sa.CheckConstraint(
-            "(ended_at IS NOT NULL) = (state IN ('completed', 'failed', 'stopped'))",
-            name=op.f("runs_ends_once"),
-        ),
-        sa.CheckConstraint(
-            "state IN ('waiting', 'queued', 'running', 'parked', 'completed', 'failed', 'stopped')",
-            name=op.f("runs_state_known"),
-        ),
-        sa.CheckConstraint("reserved >= 0 AND spent >= 0", name=op.f("runs_money_positive")),
-        sa.ForeignKeyConstraint(
-            ["session_id"], ["sessions.id"], name=op.f("runs_session_id_fk"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("runs_pk")),
-    )
-    op.create_index("runs_of_session", "runs", ["session_id", "id"])
-    op.create_index(
-        "runs_one_live",
-        "runs",
-        ["session_id"],
-        unique=True,
-        sqlite_where=sa.text("ended_at IS NULL AND state <> 'waiting'"),
-        postgresql_where=sa.text("ended_at IS NULL AND state <> 'waiting'"),
-    )
-    op.create_index(
-        "runs_open",
-        "runs",
-        ["state", "not_before"],
-        sqlite_where=sa.text("ended_at IS NULL"),
-        postgresql_where=sa.text("ended_at IS NULL"),
-    )
-    op.create_index(
-        "runs_open_of_session",
-        "runs",
-        ["session_id", "id"],
-        sqlite_where=sa.text("ended_at IS NULL"),
-        postgresql_where=sa.text("ended_at IS NULL"),
-    )
-    op.create_table(
         "session_keys",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("surface_id", sa.Text(), nullable=False),
@@ -447,78 +585,6 @@ def upgrade() -> None:
     )
     op.create_index("session_keys_of_session", "session_keys", ["session_id"])
     op.create_table(
-        "asks",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("run_id", sa.Text(), nullable=False),
-        sa.Column("session_id", sa.Text(), nullable=False),
-        sa.Column("person_id", sa.Text(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("tool", sa.Text(), nullable=True),
-        sa.Column("approvers", sa.Text(), nullable=True),
-        sa.Column("for_session", sa.Boolean(), server_default=sa.false(), nullable=False),
-        sa.Column("decided_by", sa.Text(), nullable=True),
-        sa.Column("created_at", sa.Double(), nullable=False),
-        sa.Column("expires_at", sa.Double(), nullable=False),
-        sa.Column("decided_at", sa.Double(), nullable=True),
-        sa.Column("used_at", sa.Double(), nullable=True),
-        sa.Column("text", sa.Text(), nullable=False),
-        sa.Column("answer", sa.Text(), nullable=True),
-        sa.CheckConstraint(
-            "(decided_at IS NULL) = (state = 'pending')", name=op.f("asks_decided_once")
-        ),
-        sa.CheckConstraint("kind IN ('approval', 'question')", name=op.f("asks_kind_known")),
-        sa.CheckConstraint(
-            "state IN ('pending', 'approved', 'denied', 'answered', 'expired', 'void')",
-            name=op.f("asks_state_known"),
-        ),
-        sa.ForeignKeyConstraint(
-            ["run_id"], ["runs.id"], name=op.f("asks_run_id_fk"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("asks_pk")),
-    )
-    op.create_index("asks_of_run", "asks", ["run_id", "key"], unique=True)
-    op.create_index("asks_of_session", "asks", ["session_id", "tool"])
-    op.create_index(
-        "asks_pending",
-        "asks",
-        ["expires_at"],
-        sqlite_where=sa.text("decided_at IS NULL"),
-        postgresql_where=sa.text("decided_at IS NULL"),
-    )
-    op.create_table(
-        "messages",
-        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("session_id", sa.Text(), nullable=False),
-        sa.Column("run_id", sa.Text(), nullable=False),
-        sa.Column("role", sa.Text(), nullable=False),
-        sa.Column("in_history", sa.Boolean(), server_default=sa.true(), nullable=False),
-        sa.Column("origin", sa.Text(), nullable=True),
-        sa.Column("idempotency_key", sa.Text(), nullable=True),
-        sa.Column("created_at", sa.Double(), nullable=False),
-        sa.Column("text", sa.Text(), nullable=False),
-        sa.Column("steps", sa.Text(), nullable=True),
-        sa.CheckConstraint("role IN ('user', 'assistant')", name=op.f("messages_role_known")),
-        sa.ForeignKeyConstraint(
-            ["run_id"], ["runs.id"], name=op.f("messages_run_id_fk"), ondelete="CASCADE"
-        ),
-        sa.ForeignKeyConstraint(
-            ["session_id"], ["sessions.id"], name=op.f("messages_session_id_fk"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("messages_pk")),
-    )
-    op.create_index(
-        "messages_by_key",
-        "messages",
-        ["session_id", "idempotency_key"],
-        unique=True,
-        sqlite_where=sa.text("idempotency_key IS NOT NULL"),
-        postgresql_where=sa.text("idempotency_key IS NOT NULL"),
-    )
-    op.create_index("messages_of_run", "messages", ["run_id", "id"])
-    op.create_index("messages_of_session", "messages", ["session_id", "id"])
-    op.create_table(
         "approval_readers",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("ask_id", sa.Text(), nullable=False),
@@ -537,23 +603,25 @@ def upgrade() -> None:
 def downgrade() -> None:
     for table in (
         "approval_readers",
-        "messages",
-        "asks",
         "session_keys",
-        "runs",
-        "events",
-        "tokens",
-        "sessions",
         "replies",
         "pairing_codes",
         "notifications",
+        "messages",
+        "asks",
+        "runs",
+        "events",
+        "devices",
+        "tokens",
+        "sessions",
         "links",
+        "link_requests",
         "spend",
         "senders",
         "receipts",
         "people",
         "notice_windows",
-        "devices",
+        "control_events",
         "audit",
     ):
         op.drop_table(table)

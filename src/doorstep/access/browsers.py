@@ -1,0 +1,49 @@
+"""Browsers that take Web Push. Each belongs to one sign-in, and goes when that does."""
+
+from doorstep import audit
+from doorstep.access.actors import Actor, lock_person
+from doorstep.outbox.notifications import Trigger
+from doorstep.outbox.queue import PUSHES, WEB_PUSH, Recipient, topic
+from doorstep.store import Transaction, new_id
+from doorstep.store.tables import devices, tokens
+
+
+def subscribe(tx: Transaction, actor: Actor, subscription: str) -> None:
+    """`subscription` is the browser's own JSON. It replaces this sign-in's earlier one."""
+    lock_person(tx, actor)
+    if tx.get(devices, token_id=actor.via, subscription=subscription):
+        return
+    unsubscribe(tx, actor)
+    device_id = new_id("dev")
+    tx.insert(
+        devices,
+        id=device_id,
+        kind="browser",
+        platform="web",
+        push_provider=WEB_PUSH,
+        person_id=actor.id,
+        token_id=actor.via,
+        subscription=subscription,
+        created_at=tx.now,
+    )
+    audit.record(tx, "device.added", actor, device_id, for_id=actor.id)
+
+
+def unsubscribe(tx: Transaction, actor: Actor) -> None:
+    for device in tx.find(devices, token_id=actor.via):
+        forget(tx, device.id, actor)
+
+
+def forget(tx: Transaction, device_id: str, actor: Actor | None = None) -> None:
+    if tx.delete(devices, id=device_id, kind="browser"):
+        audit.record(tx, "device.removed", actor, device_id)
+
+
+def push(tx: Transaction, person_id: str, trigger: Trigger, subject_id: str) -> None:
+    """Point each of a person's signed-in browsers at a card."""
+    for device in tx.find(devices, person_id=person_id):
+        sign_in = tx.get_locked(tokens, id=device.token_id)  # a sign-out would take the device
+        if sign_in and sign_in.expires_at > tx.now and tx.get_locked(devices, id=device.id):
+            to = Recipient(device.id, "", person_id=person_id)
+            PUSHES.add(tx, to, trigger=trigger.value, subject_id=subject_id)
+            tx.signal(topic(WEB_PUSH))
