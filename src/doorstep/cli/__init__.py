@@ -7,10 +7,12 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
+from typing import cast
 
 import typer
 
-from doorstep.cli import serve, token
+from doorstep.cli import audit, chat, init, outbox, people, serve, surface, token, trace, usage
 from doorstep.cli.output import note
 from doorstep.errors import DoorstepError
 from doorstep.text import storable
@@ -21,12 +23,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (serve, token):
+for group in (init, serve, chat, trace, audit, usage, surface, people, token, outbox):
     app.add_typer(group.app)
 
 
 def main() -> None:
     """Exits with 1 for a refusal or a failure, and with 2 for a command line that is wrong."""
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         status = _run(sys.argv[1:] or ["--help"])
     except* DoorstepError as errors:
@@ -49,7 +52,7 @@ def _run(arguments: Sequence[str]) -> int:
     except typer.TyperException as mistake:
         context = getattr(mistake, "ctx", None)
         command = context.command_path if context else "doorstep"
-        problem = mistake.format_message().rstrip(".")
+        problem = mistake.format_message().replace("Value error, ", "").rstrip(".")
         note(f"Error: {problem}{'' if problem.endswith('?') else '.'} See `{command} --help`.")
         return mistake.exit_code
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import wraps
@@ -47,6 +47,12 @@ class Host:
 
     async def everything(self, listing: Listing) -> list[Row]:
         return [row async for rows in self.pages(listing) for row in rows]
+
+    async def names(self, person_ids: Iterable[str | None]) -> dict[str, str]:
+        from doorstep.access.people import name_of
+
+        known = set(filter(None, person_ids))
+        return await self.store.run(lambda tx: {one: name_of(tx, one) for one in known})
 
 
 @asynccontextmanager

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from doorstep.errors import Invalid
+
 As = Annotated[
     str | None,
     typer.Option(
@@ -14,6 +16,7 @@ As = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Don't ask first.")]
 Limit = Annotated[int, typer.Option(metavar="N", min=1, max=500, help="How many to show.")]
 After = Annotated[
     str | None, typer.Option(metavar="NEXT", help="Go on where the page before was cut.")
@@ -29,3 +32,18 @@ def dollars(typed: str, option: str) -> Decimal:
     if not amount.is_finite():
         raise typer.BadParameter("give US dollars as a number, such as 2.50", param_hint=option)
     return amount
+
+
+def read_text(file: str, limit: int) -> str:
+    """A file that the command line names, where `-` is standard input."""
+    name = "standard input" if file == "-" else file
+    try:
+        with open(0 if file == "-" else file, encoding="utf-8-sig") as source:  # noqa: PTH123
+            text = source.read(limit + 1)
+    except OSError as error:
+        raise Invalid("input", f"Can't read {name}: {error.strerror}. Check the path.") from None
+    except UnicodeError:
+        raise Invalid("input", f"The text in {name} is not UTF-8. Save it as UTF-8.") from None
+    if len(text) > limit:
+        raise Invalid("input", f"There are over {limit:,} characters in {name}. Give less.")
+    return text

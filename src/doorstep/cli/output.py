@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -24,9 +24,9 @@ def say(text: str = "") -> None:
     typer.echo(visible(text))
 
 
-def note(text: str) -> None:
+def note(text: str, *, dim: bool = False) -> None:
     """One line beside the data, where a pipe does not take it in."""
-    typer.echo(Redactor()(_one_line(text)), err=True)
+    typer.secho(Redactor()(_one_line(text)), err=True, dim=dim or None)
 
 
 def print_json(view: BaseModel) -> None:
@@ -34,9 +34,26 @@ def print_json(view: BaseModel) -> None:
     typer.echo(json.dumps(view.model_dump(mode="json")))
 
 
+def print_listing(items: Iterable[BaseModel], after: str | None = None) -> None:
+    typer.echo(json.dumps({"items": [one.model_dump(mode="json") for one in items], "next": after}))
+
+
 def when(moment: float | None, otherwise: str = "") -> str:
     """In the machine's time zone."""
     return otherwise if moment is None else f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}"
+
+
+def pairs(detail: Mapping[str, object]) -> str:
+    """Keys and values in one line. Nested keys lose their parent's name."""
+    words = []
+    for key, value in detail.items():
+        if isinstance(value, dict):
+            words.append(pairs(value))
+        elif isinstance(value, list):
+            words.append(f"{key}={','.join(map(str, value))}")
+        elif value not in (None, ""):
+            words.append(f"{key}={value}")
+    return " ".join(words)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:

@@ -6,11 +6,13 @@ import logging
 import os
 import resource
 import signal
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import typer
 
 from doorstep.cli.host import on_loop
+from doorstep.cli.init import write_first_home
 from doorstep.config.home import find_home
 from doorstep.logs import start_logging
 
@@ -22,8 +24,7 @@ INTERRUPTED = 128 + signal.SIGINT
 
 
 @app.command()
-@on_loop
-async def serve(
+def serve(
     role: Annotated[
         list[Literal["api", "surface", "worker"]] | None,
         typer.Option(help="Run only this role. May be repeated."),
@@ -32,29 +33,47 @@ async def serve(
         Literal["debug", "info", "warning", "error"],
         typer.Option(case_sensitive=False, help="The least that is logged."),
     ] = "info",
+    welcome: Annotated[
+        bool,
+        typer.Option(
+            "--welcome",
+            help="Write a home if there is none. Print the chat page's address, and a pairing"
+            " code while no browser is paired.",
+        ),
+    ] = False,
 ) -> None:
     """Serve until Ctrl-C or SIGTERM, then finish what is under way."""
+    if welcome:
+        write_first_home()
+    _serve(role or [], log_level, welcome)
+
+
+@on_loop
+async def _serve(roles: Sequence[str], log_level: str, welcome: bool) -> None:
     stop = _stop_on_signals()
 
     from doorstep.app.installation import open_installation
     from doorstep.app.serving import Role, serving
+    from doorstep.cli.welcome import print_welcome
 
     _allow_more_open_files()
     async with open_installation(find_home()) as installation:
         start_logging(installation.secrets.redactor, log_level)
         settings = installation.settings
-        async with serving(installation, [Role(name) for name in role] if role else None):
+        async with serving(installation, [Role(name) for name in roles] or None):
             gc.freeze()  # what is loaded by now stays, so no collection need walk it again
-            if not role or "api" in role:
+            if not roles or "api" in roles:
                 server = settings.server
                 log.info("Listening on %s, port %s: %s", server.host, server.port, server.url)
-            if role:
-                log.info("Roles: %s", ", ".join(sorted(set(role))))
+            if roles:
+                log.info("Roles: %s", ", ".join(sorted(set(roles))))
             if not settings.surfaces_enabled:
                 log.warning(
                     "Surfaces are off, so no chat gets in. To turn them on, set"
                     " surface_api_enabled and surface_worker_enabled to true."
                 )
+            elif welcome:
+                await print_welcome(installation)
             await stop.wait()
             log.info("Finishing what is under way. Ctrl-C again stops at once.")
 

@@ -1,0 +1,162 @@
+"""The loop of `doorstep chat`: show what is new, then act on what was typed."""
+
+from enum import IntEnum
+
+from doorstep.cli.chat.conversation import Conversation, News
+from doorstep.cli.chat.keyboard import Key, Keyboard
+from doorstep.cli.chat.screen import Screen
+from doorstep.cli.host import Host
+from doorstep.errors import DoorstepError, Invalid
+from doorstep.runs import approvals
+
+NO_WORKER_SECONDS = 3
+NO_WORKER = "No worker is picking this up: is `doorstep serve` running?"
+HELP = (
+    "/stop (or Ctrl-C) stops the run",
+    "/new starts a new conversation",
+    "/approve ID allows an action once; add `session` to allow its tool for this conversation",
+    "/deny ID refuses an action",
+    "/show ID shows an action",
+    "/quit (or Ctrl-D) leaves, and the run goes on",
+)
+
+
+class Status(IntEnum):
+    """How a single message ended, as an exit code."""
+
+    ANSWERED = 0
+    FAILED = 1
+    WAITING = 3
+    NO_WORKER = 4
+    STOPPED = 130
+
+
+_ENDINGS = {
+    "run.completed": Status.ANSWERED,
+    "run.failed": Status.FAILED,
+    "run.stopped": Status.STOPPED,
+}
+
+
+class Client:
+    def __init__(self, host: Host, conversation: Conversation, screen: Screen) -> None:
+        self.run_id: str | None = None
+        """The run that the last message or decision went to."""
+        self._host = host
+        self._conversation = conversation
+        self._screen = screen
+        self._keyboard = Keyboard(conversation.wake)
+        self._news = News([], [], None, 0)
+        self._endings: dict[str, Status] = {}
+        self._leaving = False
+
+    async def converse(self) -> None:
+        self._screen.aside(f"You are {self._host.actor.person.name}. For the commands: /help")
+        while not self._leaving:
+            await self._catch_up()
+            if self._news.ask or not self._news.open_runs:
+                self._screen.prompt()
+            await self._take_input()
+        self._say_how_to_go_on()
+
+    async def once(self, text: str, patience: float, *, may_command: bool) -> Status:
+        await self._catch_up()
+        if not (may_command and await self._command(text)):
+            await self._send(text)
+        run_id = self.run_id
+        while True:
+            await self._catch_up()
+            ours = [run for run in self._news.open_runs if run.id == run_id]
+            if not ours:
+                return self._endings.get(run_id or "", Status.ANSWERED)
+            if self._leaving or (self._news.ask and not self._keyboard.present):
+                self._say_how_to_go_on()
+                return Status.WAITING
+            if self._news.unattended_seconds > patience:
+                await self._conversation.stop(ours)  # so that it can't surprise anyone days later
+                self._screen.warn(f"{NO_WORKER} The run is stopped; send the message again.")
+                return Status.NO_WORKER
+            if self._news.ask:
+                self._screen.prompt()
+            await self._take_input()
+
+    async def _catch_up(self) -> None:
+        before, self._news = self._news, await self._conversation.look()
+        for event, last_word in self._news.events:
+            self._screen.event(event, last_word)
+            if event.kind in _ENDINGS:
+                self._endings[event.run_id] = _ENDINGS[event.kind]
+        if (ask := self._news.ask) and ask.id != (before.ask and before.ask.id):
+            self._screen.ask(ask)
+        if before.unattended_seconds < NO_WORKER_SECONDS <= self._news.unattended_seconds:
+            self._screen.warn(NO_WORKER)
+
+    async def _take_input(self) -> None:
+        if not self._keyboard.typed:
+            await self._conversation.wait()
+            return
+        typed = self._keyboard.typed.popleft()
+        try:
+            if typed is Key.INTERRUPT and self._news.open_runs:
+                await self._conversation.stop(self._news.open_runs)
+            elif isinstance(typed, Key):
+                self._leaving = True
+            else:
+                self._screen.line_entered()
+                if typed and not await self._command(typed):
+                    await self._send(typed)
+        except DoorstepError as error:
+            self._screen.warn(error.message)
+
+    async def _send(self, text: str) -> None:
+        submission = await self._conversation.send(text)
+        self.run_id = submission.run_id
+        if submission.outcome == "queued":
+            self._screen.aside("Queued behind the run that is under way.")
+
+    async def _command(self, text: str) -> bool:
+        """Says whether it was one. Other words after a slash, such as a path, are ordinary text."""
+        match text.lower().split():
+            case ["/stop", *_] if not self._news.open_runs:
+                self._screen.aside("Nothing is running.")
+            case ["/stop", *_]:
+                await self._conversation.stop(self._news.open_runs)
+            case ["/new"]:
+                await self._conversation.stop(self._news.open_runs)
+                await self._catch_up()
+                self._conversation.leave()
+                self._screen.aside("A new conversation starts here.")
+            case ["/approve", approval_id]:
+                await self._decide(approval_id, approve=True)
+            case ["/approve", approval_id, "session"]:
+                await self._decide(approval_id, approve=True, for_session=True)
+            case ["/deny", approval_id]:
+                await self._decide(approval_id, approve=False)
+            case ["/show", approval_id]:
+                store, actor = self._host.store, self._host.actor
+                self._screen.approval(await store.run(approvals.get, actor, approval_id))
+            case ["/quit" | "/exit"]:
+                self._leaving = True
+            case ["/help", *_]:
+                for line in HELP:
+                    self._screen.warn(line)
+            case ["/approve" | "/deny" | "/show" | "/new" as name, *_]:
+                usage = next(line for line in HELP if line.startswith(name))
+                raise Invalid("command.usage", f"Write it like this: {usage}.")
+            case _:
+                return False
+        return True
+
+    async def _decide(self, approval_id: str, **answer: bool) -> None:
+        host = self._host
+        approval = await host.store.run(
+            approvals.decide, host.settings, host.actor, approval_id, **answer
+        )
+        if approval.session_id == self._conversation.session_id:
+            self.run_id = approval.run_id
+        else:  # no event of this conversation will say so
+            self._screen.aside(f"Approval {approval.id} is {approval.state}.")
+
+    def _say_how_to_go_on(self) -> None:
+        session_id = self._conversation.session_id
+        self._screen.aside(f"To go on: doorstep chat --session {session_id}" if session_id else "")

@@ -1,0 +1,116 @@
+"""One session at a time, as the terminal sees it: what it sends there, and what it reads back."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from doorstep.cli.host import Host
+from doorstep.runs import asks, events, lifecycle, records, sessions, transcript
+from doorstep.runs.origins import Origin
+from doorstep.runs.records import State
+from doorstep.runs.submit import Submission, submit
+from doorstep.store import Page, Row, Transaction
+from doorstep.store.wakeups import Bell
+from doorstep.views import RunDetail
+
+LOOK_SECONDS = 1
+EARLIER_MESSAGES = 6
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    events: list[tuple[Row, str | None]]
+    """Each with the last word of its run, if that has ended."""
+    open_runs: list[Row]
+    ask: Row | None
+    """The approval or question that the first open run waits on."""
+    unattended_seconds: float
+    """How long that run has been without a worker that it needs."""
+
+
+class Conversation:
+    """A new one gets its session with its first message, so that none is left empty."""
+
+    def __init__(self, host: Host, agent: str | None) -> None:
+        self.session_id: str | None = None
+        self._host = host
+        self._agent = agent
+        self._seen = 0
+        self._bell = Bell()
+        self._listening = ExitStack()
+
+    async def resume(self, session_id: str) -> list[Row]:
+        """Returns its last few messages, the oldest first."""
+
+        def read(tx: Transaction) -> tuple[list[Row], int]:
+            session = sessions.own(tx, self._host.actor, session_id)
+            seen = events.latest_id(tx, session.id)
+            return transcript.listing(tx, session, Page(EARLIER_MESSAGES))[0], seen
+
+        messages, seen = await self._host.store.run(read)
+        self._follow(session_id, seen)
+        return messages[::-1]
+
+    def leave(self) -> None:
+        self._listening.close()
+        self.session_id = None
+
+    async def send(self, text: str) -> Submission:
+        settings, actor = self._host.settings, self._host.actor
+
+        def write(tx: Transaction) -> Submission:
+            session_id = self.session_id or sessions.create(tx, settings, actor, self._agent).id
+            return submit(tx, settings, actor, session_id, text, Origin("cli", actor.via))
+
+        submission = await self._host.store.run(write)
+        if self.session_id is None:
+            self._follow(submission.session_id, 0)
+        return submission
+
+    async def stop(self, runs: list[Row]) -> None:
+        # The newest first, so that stopping one does not start the next.
+        for run in reversed(runs):
+            await self._host.store.run(lifecycle.stop_own, self._host.actor, run.id)
+
+    async def look(self) -> News:
+        """What has happened since the last look."""
+        if self.session_id is None:
+            return News([], [], None, 0)
+        news = await self._host.store.run(self._read, self.session_id)
+        if news.events:
+            self._seen = news.events[-1][0].id
+        return news
+
+    async def describe(self, run_id: str) -> RunDetail:
+        def read(tx: Transaction) -> RunDetail:
+            run = records.own(tx, self._host.actor, run_id)
+            answer, waiting_on = transcript.answer(tx, run), asks.pending(tx, run.id)
+            return RunDetail.of(run, answer, waiting_on, self._host.redact)
+
+        return await self._host.store.run(read)
+
+    async def wait(self) -> None:
+        await self._bell.wait(LOOK_SECONDS)
+
+    def wake(self) -> None:
+        self._bell.ring()
+
+    def _follow(self, session_id: str, seen: int) -> None:
+        self.session_id, self._seen = session_id, seen
+        listening = self._host.store.wakeups.listen(events.topic(session_id))
+        self._bell = self._listening.enter_context(listening)
+
+    def _read(self, tx: Transaction, session_id: str) -> News:
+        actor = self._host.actor
+        sessions.own(tx, actor, session_id)
+        # The runs before the events: one that is seen to have ended then has its last event read.
+        open_runs = [run for run in records.open_of(tx, actor.id) if run.session_id == session_id]
+        happened: list[tuple[Row, str | None]] = []
+        seen = self._seen
+        while batch := events.after(tx, session_id, seen):
+            happened += [(e, transcript.answer(tx, records.find(tx, e.run_id))) for e in batch]
+            seen = batch[-1].id
+        if not open_runs:
+            return News(happened, [], None, 0)
+        run = open_runs[0]
+        due = {State.QUEUED: run.not_before, State.RUNNING: run.lease_until}.get(run.state, tx.now)
+        return News(happened, open_runs, asks.pending(tx, run.id), max(0, tx.now - due))

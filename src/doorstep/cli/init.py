@@ -1,0 +1,118 @@
+"""`doorstep init`: writes a home, or adds to one."""
+
+from __future__ import annotations
+
+import sys
+from decimal import Decimal
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from doorstep.cli.options import dollars, read_text
+from doorstep.cli.output import say
+from doorstep.config.home import find_home
+
+if TYPE_CHECKING:
+    from doorstep.cli.setup.draft import Draft
+    from doorstep.settings import Settings
+
+app = typer.Typer()
+
+MAX_TOKEN_CHARACTERS = 1000
+
+
+@app.command()
+def init(
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="PROVIDER:NAME", help="By default, one whose key is at hand."),
+    ] = None,
+    base_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The model's server, if it is your own.")
+    ] = None,
+    price: Annotated[
+        str | None,
+        typer.Option(metavar="INPUT,OUTPUT", help="USD per million tokens; 0,0 if it is free."),
+    ] = None,
+    telegram_token_file: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Holds a bot's token. Give - for standard input."),
+    ] = None,
+    api_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="A Telegram Bot API server of your own.")
+    ] = None,
+    busy: Annotated[
+        Literal["reject", "queue"] | None,
+        typer.Option(help="What becomes of a message while the agent is working."),
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=65535, help="By default, 8421.")
+    ] = None,
+    no_input: Annotated[bool, typer.Option("--no-input", help="Ask nothing.")] = False,
+) -> None:
+    """Write a home. Run again, it only adds what is missing."""
+    ask = sys.stdin.isatty() and not no_input
+    if model is None and (base_url or price):
+        raise typer.BadParameter("--base-url and --price need --model")
+    if api_url and not (telegram_token_file or ask):
+        raise typer.BadParameter("--api-url needs --telegram-token-file")
+    rates = None if price is None else _rates(price)
+
+    from doorstep.cli.setup import agent, telegram, web
+    from doorstep.cli.setup.draft import Draft
+
+    draft = Draft(find_home())
+    if port and draft.add("server", port=port):
+        draft.news.append(f"Set the port to {port}.")
+    web.add(draft)
+    if model is None:
+        agent.add_default(draft, ask=ask)
+    else:
+        agent.add_model(draft, model, base_url, rates)
+    draft.checked()  # before more is asked
+    if telegram_token_file is not None:
+        telegram.add(draft, read_text(telegram_token_file, MAX_TOKEN_CHARACTERS).strip(), api_url)
+    elif ask:
+        telegram.offer(draft, api_url)
+    if busy is None and ask and draft.is_new:
+        question = "While the agent is working, queue further messages (or else refuse them)?"
+        busy = "queue" if typer.confirm(question) else None
+    if busy and draft.add("limits.surfaces", busy=busy):
+        draft.news.append(f'Set busy = "{busy}".')
+    _say_next_step(_write(draft), next(iter(draft.accounts), None))
+
+
+def write_first_home() -> None:
+    """What `init` writes when it is given nothing and may ask nothing."""
+    from doorstep.cli.setup import agent, web
+    from doorstep.cli.setup.draft import Draft
+
+    if (draft := Draft(find_home())).is_new:
+        web.add(draft)
+        agent.add_default(draft, ask=False)
+        _write(draft)
+
+
+def _rates(typed: str) -> dict[str, Decimal]:
+    if typed.count(",") != 1:
+        raise typer.BadParameter("give two amounts, as in 0.25,2", param_hint="--price")
+    reading, writing = (dollars(part, "--price") for part in typed.split(","))
+    return {"input": reading, "output": writing}
+
+
+def _write(draft: Draft) -> Settings:
+    settings = draft.write()
+    say(f"Wrote {draft.path}" if draft.news else f"Nothing to add to {draft.path}")
+    for news in draft.news:
+        say("- " + news.replace("\n", "\n  "))
+    return settings
+
+
+def _say_next_step(settings: Settings, new_surface: str | None) -> None:
+    say()
+    if not settings.surfaces_enabled:
+        say("Next: surfaces are off. Set surface_api_enabled and surface_worker_enabled to true.")
+    elif new_surface:
+        say(f"Next: start `doorstep serve`, then run `doorstep surface pair {new_surface}`.")
+    else:
+        say("Next: run `doorstep serve --welcome`, and open the link that it prints.")

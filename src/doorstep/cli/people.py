@@ -1,0 +1,185 @@
+"""`doorstep people`: accounts, with their roles, scopes and caps."""
+
+from __future__ import annotations
+
+import sys
+from decimal import Decimal
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from doorstep import money
+from doorstep.cli.host import acting_as, on_loop
+from doorstep.cli.options import As, Json, Yes, dollars
+from doorstep.cli.output import print_json, print_listing, print_table, say
+from doorstep.errors import Invalid
+from doorstep.text import visible
+
+if TYPE_CHECKING:
+    from doorstep.access.people import Details
+    from doorstep.store import Row
+
+app = typer.Typer(name="people", help="Add, change and remove people.")
+
+NONE = "none"
+Person = Annotated[str, typer.Argument(help="A name, an email or an id.")]
+Email = Annotated[str | None, typer.Option(help="Their sign-in email, or none.")]
+Roles = Annotated[
+    list[str] | None,
+    typer.Option("--role", help="admin, member, one from the config, or none. May be repeated."),
+]
+OwnScopes = Annotated[
+    list[str] | None,
+    typer.Option("--scope", help="A scope beside those of the roles, or none. May be repeated."),
+]
+Cap = Annotated[str | None, typer.Option(metavar="USD", help="Their own cap, or none.")]
+
+
+@app.command()
+@on_loop
+async def add(
+    name: Annotated[str, typer.Argument(help="What others see, and what --as takes.")],
+    email: Email = None,
+    roles: Roles = None,
+    scopes: OwnScopes = None,
+    daily_cost: Cap = None,
+    monthly_cost: Cap = None,
+    who: As = None,
+    as_json: Json = False,
+) -> None:
+    """Add a person: a member, unless --role says otherwise."""
+    from doorstep.access import people
+
+    details = _details(name, email, roles, scopes, daily_cost, monthly_cost)
+    async with acting_as(who) as host:
+        person = await host.store.run(people.add, host.settings, host.actor, details)
+    _print_person(person, as_json)
+
+
+@app.command("list")
+@on_loop
+async def list_people(who: As = None, as_json: Json = False) -> None:
+    """List everyone."""
+    from doorstep import views
+    from doorstep.access import people
+
+    async with acting_as(who) as host:
+        found = await host.everything(lambda tx, page: people.listing(tx, host.actor, page))
+    if as_json:
+        print_listing(map(views.Person.of, found))
+    else:
+        _print_people(found)
+
+
+@app.command("set")
+@on_loop
+async def change(
+    person: Person,
+    name: Annotated[str | None, typer.Option(help="A new name.")] = None,
+    email: Email = None,
+    roles: Roles = None,
+    scopes: OwnScopes = None,
+    daily_cost: Cap = None,
+    monthly_cost: Cap = None,
+    who: As = None,
+    as_json: Json = False,
+) -> None:
+    """Change a person. --role and --scope replace all that they had."""
+    from doorstep.access import people
+
+    details = _details(name, email, roles, scopes, daily_cost, monthly_cost)
+    if not details:
+        raise typer.BadParameter("give something to change, such as --role")
+    async with acting_as(who) as host:
+        changed = await host.store.run(people.change, host.settings, host.actor, person, details)
+    _print_person(changed, as_json)
+
+
+@app.command()
+def remove(person: Person, yes: Yes = False, who: As = None) -> None:
+    """Remove a person, with their links, codes, tokens and running work."""
+    _confirm(f"Remove {person}, with their links, tokens and running work?", yes)
+    _remove(person, who)
+
+
+@app.command()
+def erase(person: Person, yes: Yes = False, who: As = None) -> None:
+    """Remove a person, and delete their conversations, name and email."""
+    _confirm(f"Erase {person}, and delete all their conversations?", yes)
+    _erase(person, who)
+
+
+@on_loop
+async def _remove(person: str, who: str | None) -> None:
+    from doorstep.offboarding import remove_person
+
+    async with acting_as(who) as host:
+        gone = await host.store.run(remove_person, host.actor, person)
+    say(f"Removed {gone.name}. To delete their conversations too: doorstep people erase {gone.id}")
+
+
+@on_loop
+async def _erase(person: str, who: str | None) -> None:
+    from doorstep.offboarding import erase_person
+
+    async with acting_as(who) as host:
+        gone = await host.store.run(erase_person, host.actor, person)
+    say(f"Erased {gone.name}. Receipts, audit events and spend stay; they hold no content.")
+
+
+def _confirm(question: str, yes: bool) -> None:
+    """Asked before the event loop starts, which would hold back a Ctrl-C."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise Invalid("confirmation.needed", "This can't be undone. To go ahead, add --yes.")
+    typer.confirm(f"{visible(question)} This can't be undone.", abort=True, err=True)
+
+
+def _details(
+    name: str | None,
+    email: str | None,
+    roles: list[str] | None,
+    scopes: list[str] | None,
+    daily_cost: str | None,
+    monthly_cost: str | None,
+) -> Details:
+    details: Details = {}
+    if name is not None:
+        details["name"] = name
+    if email is not None:
+        details["email"] = None if email == NONE else email
+    if roles:
+        details["roles"] = [] if roles == [NONE] else roles
+    if scopes:
+        details["scopes"] = [] if scopes == [NONE] else scopes
+    if daily_cost is not None:
+        details["daily_cost"] = _cap(daily_cost, "--daily-cost")
+    if monthly_cost is not None:
+        details["monthly_cost"] = _cap(monthly_cost, "--monthly-cost")
+    return details
+
+
+def _cap(typed: str, option: str) -> Decimal | None:
+    return None if typed == NONE else dollars(typed, option)
+
+
+def _print_person(person: Row, as_json: bool) -> None:
+    from doorstep import views
+
+    if as_json:
+        print_json(views.Person.of(person))
+    else:
+        _print_people([person])
+
+
+def _print_people(found: list[Row]) -> None:
+    def cap(amount: int | None) -> str | None:
+        return None if amount is None else money.show(amount)
+
+    rows = [
+        (p.id, p.name, p.email, p.roles, cap(p.daily_cost), cap(p.monthly_cost), p.scopes)
+        for p in found
+    ]
+    headings = "Person", "Name", "Email", "Roles", "Daily", "Monthly", "Scopes"
+    print_table(headings, rows, "There is nobody.")

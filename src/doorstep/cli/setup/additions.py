@@ -1,0 +1,44 @@
+"""Adds keys to TOML text, and leaves every character that was there as it is."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+from doorstep.errors import ConfigError
+
+Value: TypeAlias = str | bool | int | Decimal | Mapping[str, "Value"]
+
+
+def with_keys(text: str, table: str, keys: Mapping[str, Value]) -> str:
+    """`table` is a dotted name, or empty for the top of the file."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    lines = "".join(f"{key} = {_written(value)}{newline}" for key, value in keys.items())
+    section = f"[{table}]{newline}{lines}" if table else lines
+    if not table:
+        gap = newline if text.startswith("[") else ""
+        longer = lines + gap + text
+    elif header := re.search(rf"(?m)^[ \t]*\[{re.escape(table)}\].*\n", text):
+        longer = text[: header.end()] + lines + text[header.end() :]
+    else:
+        gap = newline * (0 if not text else 1 if text.endswith("\n") else 2)
+        longer = text + gap + section
+    # An inline table can't be added to, and what looks like a header may be part of a string.
+    with suppress(tomllib.TOMLDecodeError):
+        if tomllib.loads(longer) == _merged(tomllib.loads(text), tomllib.loads(section)):
+            return longer
+    raise ConfigError(f"This can't be added to the config as it is. Add it yourself: {section}")
+
+
+def _written(value: Value) -> str:
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(f'{key} = {_written(one)}' for key, one in value.items())} }}"
+    return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
+
+
+def _merged(base: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    both = [key for key in more if isinstance(base.get(key), dict)]
+    return base | more | {key: _merged(base[key], more[key]) for key in both}

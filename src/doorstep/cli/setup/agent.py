@@ -1,0 +1,99 @@
+"""The first agent: a model that was asked for, one whose key is at hand, or else `echo`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+import typer
+import uvloop
+
+from doorstep.cli.setup.additions import Value
+from doorstep.cli.setup.draft import Draft
+from doorstep.errors import ConfigError
+
+NAME = "assistant"
+MAX_COST = 1
+
+
+@dataclass(frozen=True)
+class Provider:
+    model: str
+    """A current, mid-priced model whose price is listed."""
+    key_variables: tuple[str, ...]
+
+
+PROVIDERS = {
+    "openai": Provider("gpt-6.2-sol", ("OPENAI_API_KEY",)),
+    "anthropic": Provider("claude-sonnet-5-6", ("ANTHROPIC_API_KEY",)),
+    "google": Provider("gemini-3.8-flash", ("GOOGLE_API_KEY", "GEMINI_API_KEY")),
+}
+
+
+def add_default(draft: Draft, *, ask: bool) -> None:
+    kinds = draft.kinds("agents")
+    if NAME in kinds or any(kind != "echo" for kind in kinds.values()):
+        return
+    for name, provider in PROVIDERS.items():
+        variable, model = _key_at_hand(draft, name), f"{name}:{provider.model}"
+        if variable and (not ask or typer.confirm(f"Use {variable}, with {model}?", default=True)):
+            add_model(draft, model)
+            return
+    if not kinds:
+        draft.add("agents.echo", kind="echo")
+        draft.news.append(
+            "With no provider's key, the agent is `echo`, which says back what it is told.\n"
+            "For a real one, set OPENAI_API_KEY, ANTHROPIC_API_KEY or GOOGLE_API_KEY and run\n"
+            "`doorstep init` again. For a local server, see `doorstep init --help`."
+        )
+
+
+def add_model(
+    draft: Draft,
+    model: str,
+    base_url: str | None = None,
+    price: Mapping[str, Decimal] | None = None,
+) -> None:
+    if base_url and model.partition(":")[0] not in PROVIDERS:
+        model = f"openai:{model}"  # a local name, which may have a colon of its own
+    provider, others = model.partition(":")[0], draft.kinds("agents")
+    keys: dict[str, Value] = {"kind": "model", "model": model}
+    keys |= {"base_url": base_url} if base_url else {}
+    keys |= {"price": price} if price else {}
+    if NAME in others:
+        if draft.add(f"agents.{NAME}", **keys):
+            draft.news.append(f"Added to the agent `{NAME}`.")
+        return
+
+    news = f"Added the agent `{NAME}`: {model}, at most ${MAX_COST} a run."
+    # A key in the environment is meant for the provider, and for no other server.
+    variable = None if base_url else _key_at_hand(draft, provider)
+    if variable and (key := draft.secrets.from_environment(variable)):
+        keys["api_key_file"] = file = f"{provider}.key"
+        draft.add_secret(file, key.get_secret_value())
+        news += f" {variable} is kept in {file}."
+    draft.add(f"agents.{NAME}", **keys, max_cost=MAX_COST)
+    if others and draft.get("default_agent") is None:
+        real = [name for name, kind in others.items() if kind != "echo"]
+        draft.add("", default_agent=real[0] if real else NAME)
+    if draft.get("default_agent") not in (None, NAME):
+        news += f' To have it answer by default, set default_agent = "{NAME}".'
+    _try_opening(draft)
+    draft.news.append(news)
+
+
+def _key_at_hand(draft: Draft, provider: str) -> str | None:
+    variables = PROVIDERS[provider].key_variables if provider in PROVIDERS else ()
+    return next(filter(draft.secrets.from_environment, variables), None)
+
+
+def _try_opening(draft: Draft) -> None:
+    """Finds a missing key or price now, and not at the first `serve`. Nothing is sent."""
+    settings = draft.checked()
+
+    async def open_and_close() -> None:
+        await settings.agents[NAME].open(draft.secrets, settings.tools).close()
+
+    try:
+        uvloop.run(open_and_close())
+    except ConfigError as error:
+        raise ConfigError(f"{error.message} See `doorstep init --help`.") from None
