@@ -10,9 +10,9 @@ import pytest
 from aiohttp import web
 from pydantic import ValidationError
 
-from doorstep.channels import network
+from doorstep.channels import json_api, network
 from doorstep.channels.contract import ChannelError, Chunk, Fault, Sent, Skip, Unknown, Wait
-from doorstep.channels.telegram import TelegramSettings, api
+from doorstep.channels.telegram import TelegramSettings
 from doorstep.errors import ConfigError
 from rig.fakes import serving
 from rig.fakes.telegram import TOKEN
@@ -86,7 +86,7 @@ async def test_a_redirect_is_not_followed(open_bot, bot_api, bot_api_url, status
 
 
 async def test_a_body_is_bounded_by_its_unpacked_size(open_bot):
-    body = b'{"ok": true, "result": []' + b" " * api.MAX_RESPONSE_BYTES + b"}"
+    body = b'{"ok": true, "result": []' + b" " * json_api.MAX_RESPONSE_BYTES + b"}"
     async with answering(body=gzip.compress(body), headers={"Content-Encoding": "gzip"}) as url:
         with pytest.raises(ChannelError, match=Fault.BAD_RESPONSE):
             await open_bot(url).read(None)

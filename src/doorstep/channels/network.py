@@ -29,9 +29,13 @@ FAILURES = (
 _SOCKS = {"socks4": "socks4", "socks4a": "socks4", "socks5": "socks5", "socks5h": "socks5"}
 
 
+class Redirected(aiohttp.ClientError):
+    """Raised in place of following one, which a WebSocket's handshake can't be told not to do."""
+
+
 @dataclass(slots=True)
 class Progress:
-    """Every request takes one as its `trace_request_ctx`.
+    """A request that may change something takes one as its `trace_request_ctx`.
 
     An error's type does not say how far a request got: a proxy that hangs up before the tunnel
     is open raises the same one as a server that hangs up after acting.
@@ -72,9 +76,24 @@ def open_session(proxy: str | None) -> aiohttp.ClientSession:
     trace = aiohttp.TraceConfig()
     trace.on_request_headers_sent.append(_note_departure)
     return aiohttp.ClientSession(
-        connector=connector, proxy=proxy, cookie_jar=aiohttp.DummyCookieJar(), trace_configs=[trace]
+        connector=connector,
+        proxy=proxy,
+        cookie_jar=aiohttp.DummyCookieJar(),
+        trace_configs=[trace],
+        middlewares=[_refuse_redirects],
     )
 
 
+async def _refuse_redirects(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    response = await send(request)
+    if 300 <= response.status < 400:
+        response.close()
+        raise Redirected
+    return response
+
+
 async def _note_departure(_: aiohttp.ClientSession, trace: SimpleNamespace, __: object) -> None:
-    trace.trace_request_ctx.went_out = True
+    if trace.trace_request_ctx:
+        trace.trace_request_ctx.went_out = True

@@ -16,14 +16,12 @@ from doorstep.channels.contract import (
     Chunk,
     Fault,
     Lane,
-    Never,
     Outcome,
     Sent,
-    Unknown,
-    Wait,
 )
+from doorstep.channels.json_api import CallFailed
 from doorstep.channels.telegram import updates
-from doorstep.channels.telegram.api import BotApi, CallFailed
+from doorstep.channels.telegram.api import BotApi, ChatMoved
 from doorstep.channels.telegram.rendering import Rendered, render, render_plain
 
 POLL_SECONDS = 25
@@ -54,7 +52,7 @@ class TelegramChannel:
         if not (
             isinstance(name, str) and _BOT_NAME.fullmatch(name) and updates.is_id(bot.get("id"))
         ):
-            raise CallFailed(Fault.BAD_RESPONSE)
+            raise self._api.failure(Fault.BAD_RESPONSE)
         self._bot = replace(self._bot, id=bot["id"], name=name)
         return Account(str(bot["id"]), f"@{name}", f"https://t.me/{name}?start={{code}}")
 
@@ -69,7 +67,7 @@ class TelegramChannel:
         listed = result if isinstance(result, list) else []
         known = [u for u in listed if isinstance(u, dict) and updates.is_id(u.get("update_id"))]
         if not known:  # with no id to confirm, reading on at once would only fetch this again
-            raise CallFailed(Fault.BAD_RESPONSE)
+            raise self._api.failure(Fault.BAD_RESPONSE)
         self._presses = [press for update in known if (press := updates.press_id(update))]
         return Batch(
             [updates.read_update(update, self._bot) for update in known],
@@ -101,12 +99,12 @@ class TelegramChannel:
                 params = to | _content(message, chunk)
                 await self._api.call("sendMessage", params, CALL_DEADLINE_SECONDS)
             except CallFailed as failure:
-                if failure.moved_to and not has_moved:
-                    to, has_moved = {"chat_id": failure.moved_to}, True
+                if isinstance(failure, ChatMoved) and not has_moved:
+                    to, has_moved = {"chat_id": failure.to}, True
                 elif _may_be_about_markup(failure, message) and not is_plain:
                     message, is_plain = render_plain(chunk.markdown, self.limits.chunk_size), True
                 else:
-                    return _outcome(failure)
+                    return failure.outcome
             else:
                 return Sent()
 
@@ -157,13 +155,5 @@ def _may_be_about_markup(failure: CallFailed, message: Rendered) -> bool:
     return (
         failure.fault is Fault.REJECTED
         and bool(message.entities)
-        and not _NOT_ABOUT_MARKUP.search(failure.description)
+        and not _NOT_ABOUT_MARKUP.search(failure.detail)
     )
-
-
-def _outcome(failure: CallFailed) -> Outcome:
-    if failure.maybe_done:
-        return Unknown(failure.fault)
-    if failure.fault in (Fault.BLOCKED, Fault.REJECTED):
-        return Never(failure.fault)
-    return Wait(failure.fault, failure.retry_after or None)

@@ -1,44 +1,14 @@
-"""Markdown as Telegram shows it: plain text, and entities that say how to format it.
-
-telegramify-markdown does the layout. Its own parsing step is left out, because that drops
-`<tags>` and reads `$` and `||` as markup; here the parser's events are mended on their way to it.
-"""
+"""Markdown as a Telegram message that pings nobody."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
-import pyromark
-from telegramify_markdown import MessageEntity, RenderConfig, utf16_len
-from telegramify_markdown.converter import EventWalker
+from telegramify_markdown import MessageEntity, utf16_len
 
-from doorstep.text import storable
+from doorstep.channels.layout import lay_out
 
-Event = tuple[Any, Any]
-"""What the parser found, and the range of UTF-8 bytes where it did."""
-
-_WITHOUT_TABLES = pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
-_WITH_TABLES = _WITHOUT_TABLES | pyromark.Options.ENABLE_TABLES
-_MAX_TABLE_CELLS = 20_000  # short rows are filled up, so a little text can make a vast table
-_LEAVES = {"Text", "Code", "Html", "InlineHtml"}
-_BLOCKS = {"CodeBlock", "BlockQuote", "Heading", "Table", "HtmlBlock"}
-_EMPHASES = {"Emphasis", "Strong", "Strikethrough"}
-_END_OF_PARAGRAPH = {"End": "Paragraph"}
-
-# Telegram refuses a link to a host without a dot, and `tg:` links can ping or act.
-_WEB_LINK = re.compile(r"https?://[\w-]+(?:\.[\w-]+)+(?::\d{1,5})?(?:[/?#]\S*)?", re.IGNORECASE)
 _MENTION = re.compile(r"(?<!\w)@[A-Za-z0-9_]{2,}")
-_LANGUAGE = re.compile(r"[\w+#.-]{0,40}", re.ASCII)
-_NO_LABEL = re.compile(rb"!?\[\s*\]")
-_DUNDER = re.compile(rb"__\w+__")
-
-_STYLE = RenderConfig.isolated()
-_STYLE.cite_expandable = False  # a folded quote hides text that a person may be asked to judge
-_STYLE.markdown_symbol.heading_level_1 = _STYLE.markdown_symbol.heading_level_2 = ""
-_STYLE.markdown_symbol.heading_level_3 = _STYLE.markdown_symbol.heading_level_4 = ""
-_STYLE.markdown_symbol.unordered_list_item = "•"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +18,7 @@ class Rendered:
 
 
 def render(markdown: str) -> Rendered:
-    text, entities = _lay_out(markdown, links=True)
+    text, entities = lay_out(markdown, links=True)
     if "@" in text:
         entities += _muted_mentions(text, entities)
     entities.sort(key=lambda entity: (entity.offset, -entity.length))
@@ -57,126 +27,12 @@ def render(markdown: str) -> Rendered:
 
 def render_plain(markdown: str, limit: int) -> Rendered:
     """With no entities. As far as they fit, links are spelt out and mentions are broken."""
-    spelt_out, shortest = _lay_out(markdown, links=False)[0], _lay_out(markdown, links=True)[0]
+    spelt_out, shortest = lay_out(markdown, links=False)[0], lay_out(markdown, links=True)[0]
     for text in (spelt_out, shortest):
         muted = _MENTION.sub(lambda found: f"@\u2060{found[0][1:]}", text)
         if utf16_len(muted) <= limit:
             return Rendered(muted, [])
     return Rendered(_MENTION.sub(lambda found: f"＠{found[0][1:]}", shortest), [])
-
-
-def _lay_out(markdown: str, *, links: bool) -> tuple[str, list[MessageEntity]]:
-    # The parser loses text after some lone carriage returns.
-    markdown = storable(markdown).replace("\r\n", "\n").replace("\r", "\n")
-    source, events = _parse(markdown)
-    mended = tuple(_mend(events, source.encode(), links))
-    text, entities, _ = EventWalker(_STYLE, source).walk(mended)
-    text = text.rstrip()
-    if not text:  # all markup, such as a lone `#`; Telegram refuses an empty message
-        return markdown.strip(), []
-    end = utf16_len(text)
-    for entity in entities:
-        entity.length = min(entity.length, end - entity.offset)
-    return text, [entity for entity in entities if entity.length > 0]
-
-
-def _parse(source: str) -> tuple[str, list[Event]]:
-    """Parse, and parse again in another way where the first reading would leave text out."""
-    tables = "|" in source and _most_cells(source) <= _MAX_TABLE_CELLS
-    options = _WITH_TABLES if tables else _WITHOUT_TABLES
-    events: list[Event] = list(pyromark.events_with_range(source, options=options))
-    if "]:" in source:
-        source = _without_definitions(source.encode(), events).decode()
-        events = list(pyromark.events_with_range(source, options=options))
-    if tables and _has_surplus_cells(source.encode(), events):
-        events = list(pyromark.events_with_range(source, options=_WITHOUT_TABLES))
-    return source, events
-
-
-def _most_cells(source: str) -> int:
-    lines = source.splitlines()
-    return len(lines) * max(line.count("|") for line in lines)
-
-
-def _without_definitions(source: bytes, events: list[Event]) -> bytes:
-    """Make `[1]: address` ordinary text. It would vanish, though it may serve another chunk."""
-    pieces, position = [], 0
-    for event, where in events:
-        if isinstance(event, dict) and not _LEAVES.isdisjoint(event) and where["start"] >= position:
-            unseen = source[position : where["start"]]
-            pieces += [unseen.replace(b"]:", rb"]\:"), source[where["start"] : where["end"]]]
-            position = where["end"]
-    return b"".join(pieces) + source[position:].replace(b"]:", rb"]\:")
-
-
-def _has_surplus_cells(source: bytes, events: list[Event]) -> bool:
-    """A row's cells beyond the header's are dropped, as happens after a `|` in a cell's code."""
-    return any(
-        event == {"End": "TableRow"} and source[last_cell["end"] : row["end"]].strip(b"| \t\r\n")
-        for (_, last_cell), (event, row) in pairwise(events)
-    )
-
-
-def _mend(events: list[Event], source: bytes, links: bool) -> Iterator[Event]:
-    in_table, after_start = False, True
-    link_endings: list[Any] = []
-    for event, where in events:
-        kind, detail = _name_and_detail(event)
-        tag, attributes = _name_and_detail(detail) if kind in ("Start", "End") else ("", detail)
-        # Within a list item, the layout would join a block to its neighbours on one line.
-        is_block = tag in _BLOCKS or kind == "Rule"
-        if is_block and kind != "End" and not after_start:
-            yield _END_OF_PARAGRAPH, where
-        after_start = kind == "Start"
-
-        if kind in ("Html", "InlineHtml"):
-            event = {"Text": detail}
-        elif tag == "HtmlBlock":
-            event = {kind: "Paragraph"}
-        elif tag == "CodeBlock" and isinstance(attributes, dict):
-            info = attributes["Fenced"]
-            if not _LANGUAGE.fullmatch(info):  # a title, say, or code on the fence's own line
-                yield from (({"Start": "Paragraph"}, where), ({"Text": info}, where))
-                yield _END_OF_PARAGRAPH, where
-                language = info.partition(" ")[0]
-                language = language if _LANGUAGE.fullmatch(language) else ""
-                event = {"Start": {"CodeBlock": {"Fenced": language}}}
-        elif tag == "Table":
-            in_table = kind == "Start"
-        elif tag in _EMPHASES and (marker := _literal_marker(tag, source, where)):
-            event = {"Text": marker}
-        elif tag in ("Link", "Image") and kind == "End":
-            event = link_endings.pop()
-        elif tag in ("Link", "Image"):
-            url = attributes["dest_url"]
-            # A link needs a label to hang on, and a table is one block of fixed-width text.
-            labelled = not _NO_LABEL.match(source, where["start"])
-            if attributes["link_type"] in ("Autolink", "Email") or not url:
-                event, ending = {"Text": ""}, {"Text": ""}
-            elif links and labelled and not in_table and _WEB_LINK.fullmatch(url):
-                event, ending = {"Start": {"Link": attributes}}, {"End": "Link"}
-            else:
-                event, ending = {"Text": ""}, {"Text": f" ({url})" if labelled else url}
-            link_endings.append(ending)
-        yield event, where
-        if is_block and kind != "Start":
-            yield _END_OF_PARAGRAPH, where
-
-
-def _name_and_detail(value: Any) -> tuple[str, Any]:
-    return (value, None) if isinstance(value, str) else next(iter(value.items()))
-
-
-def _literal_marker(tag: str, source: bytes, where: Any) -> str | None:
-    """In `~5 to ~6`, `__init__` and `2*3*4`, what Markdown takes for emphasis is meant as text."""
-    start, end = where["start"], where["end"]
-    if tag == "Strikethrough":
-        return None if source.startswith(b"~~", start) else "~"
-    if tag == "Strong" and _DUNDER.fullmatch(source, start, end):
-        return "__"
-    if source[start - 1 : start].isalnum() and source[end : end + 1].isalnum():
-        return "**" if tag == "Strong" else "*"
-    return None
 
 
 def _muted_mentions(text: str, entities: list[MessageEntity]) -> list[MessageEntity]:

@@ -1,0 +1,144 @@
+"""Requests to a service's JSON API. URLs can hold secrets, so no error of the client gets out."""
+
+import json
+import ssl
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+
+from doorstep.channels import network
+from doorstep.channels.contract import ChannelError, Fault, Never, Unknown, Wait
+
+MAX_RESPONSE_BYTES = 16 * 2**20
+
+_CHECK_NETWORK = "Check the network, `api_url` and any proxy in HTTPS_PROXY or ALL_PROXY."
+_ADVICE = {
+    Fault.RATE_LIMITED: "{} asked for a pause. Doorstep goes on after it.",
+    Fault.TIMEOUT: "{} did not answer in time. " + _CHECK_NETWORK,
+    Fault.UNREACHABLE: "The connection to {} failed. " + _CHECK_NETWORK,
+    Fault.SERVER_ERROR: "{}'s server failed. Doorstep keeps trying.",
+    Fault.REDIRECTED: "The server redirects, which is never followed. Correct `api_url`.",
+    Fault.BAD_RESPONSE: "The answer did not come from {}'s API. Check `api_url` and any proxy.",
+}
+_CERTIFICATE_ADVICE = (
+    "The server's certificate is not trusted. "
+    "Check `api_url` and the clock; behind a proxy that inspects TLS, set SSL_CERT_FILE."
+)
+
+
+class CallFailed(ChannelError):
+    def __init__(
+        self,
+        fault: Fault,
+        advice: str,
+        *,
+        maybe_done: bool = False,
+        retry_after: float = 0,
+        detail: str = "",
+    ) -> None:
+        super().__init__(fault, advice, retry_after)
+        self.maybe_done = maybe_done
+        # The server's own words may quote the URL: they are for deciding, never for showing.
+        self.detail = detail
+
+    @property
+    def is_final(self) -> bool:
+        return self.fault in (Fault.BLOCKED, Fault.REJECTED)
+
+    @property
+    def outcome(self) -> Wait | Never | Unknown:
+        """What this means for a send."""
+        if self.maybe_done:
+            return Unknown(self.fault)
+        return Never(self.fault) if self.is_final else Wait(self.fault, self.retry_after or None)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    body: dict[str, Any]
+    """Empty if it was too large, or no JSON object."""
+
+
+class JsonApi:
+    def __init__(self, service: str, url: str) -> None:
+        self._service = service
+        self._proxy = network.proxy_for(url)
+        self._session: aiohttp.ClientSession | None = None
+
+    @property
+    def session(self) -> aiohttp.ClientSession:
+        self._session = self._session or network.open_session(self._proxy)
+        return self._session
+
+    async def post(self, url: str, deadline_seconds: float, **request: Any) -> Answer:
+        """Make one request. Raises `CallFailed` if the service itself gave no answer."""
+        progress = network.Progress()
+        try:
+            answer = await self._post(url, deadline_seconds, progress, request)
+        except network.FAILURES as error:
+            failure = self.breakdown(error, progress.went_out)
+        else:
+            if answer.status != 504:
+                return answer
+            # A gateway gave up waiting, but the server behind it may have gone on.
+            failure = self.failure(Fault.TIMEOUT, maybe_done=True)
+        # Raised out here, it has no `__context__` through which the URL could be reached.
+        raise failure
+
+    def failure(
+        self, fault: Fault, *, maybe_done: bool = False, retry_after: float = 0
+    ) -> CallFailed:
+        """For the faults whose remedy is the same on every service."""
+        advice = _ADVICE[fault].format(self._service)
+        return CallFailed(fault, advice, maybe_done=maybe_done, retry_after=retry_after)
+
+    def breakdown(self, error: BaseException, went_out: bool) -> CallFailed:
+        """Names one of `network.FAILURES`."""
+        if isinstance(error, network.Redirected):
+            return self.failure(Fault.REDIRECTED)
+        if not went_out:
+            if isinstance(error, ssl.SSLCertVerificationError):
+                return CallFailed(Fault.UNREACHABLE, _CERTIFICATE_ADVICE)
+            return self.failure(Fault.UNREACHABLE)
+        if isinstance(error, TimeoutError):
+            return self.failure(Fault.TIMEOUT, maybe_done=True)
+        garbled = isinstance(error, aiohttp.ClientResponseError)
+        return self.failure(Fault.BAD_RESPONSE if garbled else Fault.UNREACHABLE, maybe_done=True)
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+            self._session = None
+
+    async def _post(
+        self, url: str, seconds: float, progress: network.Progress, request: dict[str, Any]
+    ) -> Answer:
+        connecting = min(network.CONNECT_SECONDS, seconds / 2)
+        timeout = aiohttp.ClientTimeout(total=seconds, connect=connecting)
+        # Always POST: aiohttp silently repeats a GET whose connection was cut.
+        async with self.session.post(
+            url, timeout=timeout, trace_request_ctx=progress, **request
+        ) as response:
+            body = bytearray()
+            async for piece in response.content.iter_any():
+                body += piece
+                if len(body) > MAX_RESPONSE_BYTES:
+                    return Answer(response.status, response.headers, {})
+            return Answer(response.status, response.headers, parsed(bytes(body)))
+
+
+def parsed(body: bytes) -> dict[str, Any]:
+    try:
+        answer = json.loads(body.decode(errors="replace"), parse_int=_integer)
+    except (ValueError, RecursionError):
+        return {}
+    return answer if isinstance(answer, dict) else {}
+
+
+def _integer(digits: str) -> int | None:
+    """No real number is this long, and one that `int` refuses would take its batch with it."""
+    return int(digits) if len(digits) <= 20 else None
