@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 
 REPEAT_MARK = "↻ This may be a repeat.\n\n"
 MOST_DOUBTS = 2  # the send itself, and one repeat
-LONGEST_BACK_OFF_SECONDS = 600
 WAKE_GAP_SECONDS = 5
 LONG_TEXT = 10_000
 
@@ -138,13 +137,6 @@ class Sending:
     def _setback(
         self, tx: Transaction, parcel: Parcel, progress: Progress, outcome: Wait | Never | Unknown
     ) -> State:
-        queue, row, reason = parcel.queue, parcel.row, outcome.fault.value
-        asked = outcome.seconds if isinstance(outcome, Wait) else None
-        if asked:
-            surfaces.pause_sending(tx, row.device_id, asked)
-        if isinstance(outcome, Never) or progress.attempts >= self._max_attempts:
-            queue.settle(tx, row, progress, State.FAILED, reason)
-            return State.FAILED
-        back_off = min(3 ** (progress.attempts - 1), LONGEST_BACK_OFF_SECONDS)
-        queue.put_back(tx, row, progress, reason, asked or back_off)
-        return State.PENDING
+        if isinstance(outcome, Wait) and outcome.seconds:
+            surfaces.pause_sending(tx, parcel.row.device_id, outcome.seconds)
+        return parcel.queue.set_back(tx, parcel.row, progress, outcome, self._max_attempts)

@@ -11,11 +11,12 @@ from typing import Any
 
 from sqlalchemy import Table, exists, func, select
 
-from doorstep.channels.contract import Fault
+from doorstep.channels.contract import Fault, Never, Unknown, Wait
 from doorstep.store import Row, Transaction, param, tables
 
 UNCONFIRMED = "delivery.unconfirmed"
 WEB_PUSH = "web-push:"  # no surface can have this name
+LONGEST_BACK_OFF_SECONDS = 600
 
 
 class State(StrEnum):
@@ -138,6 +139,24 @@ class Queue:
     ) -> None:
         later = tx.now + seconds
         self.record(tx, row, progress, state=State.PENDING.value, reason=reason, not_before=later)
+
+    def set_back(
+        self,
+        tx: Transaction,
+        row: Row,
+        progress: Progress,
+        outcome: Wait | Never | Unknown,
+        max_attempts: int,
+    ) -> State:
+        """After a try that failed, which `progress` counts: give up, or try again later."""
+        reason = outcome.fault.value
+        if isinstance(outcome, Never) or progress.attempts >= max_attempts:
+            self.settle(tx, row, progress, State.FAILED, reason)
+            return State.FAILED
+        asked = outcome.seconds if isinstance(outcome, Wait) else None
+        back_off = min(3 ** (progress.attempts - 1), LONGEST_BACK_OFF_SECONDS)
+        self.put_back(tx, row, progress, reason, asked or back_off)
+        return State.PENDING
 
     def recover(self, tx: Transaction, sender: str, ours: Collection[int]) -> None:
         """Take back what an earlier sender claimed. Only the holder of the lock may call it."""
