@@ -9,6 +9,7 @@ from doorstep.app.installation import Installation
 from doorstep.app.surface import Surface
 from doorstep.channels.contract import ChannelSettings
 from doorstep.errors import ConfigError, Unavailable
+from doorstep.push.dispatcher import Dispatcher
 from doorstep.worker.loop import Worker
 
 RUNS_DRAIN_SECONDS = 8
@@ -19,6 +20,7 @@ class Role(StrEnum):
     API = "api"
     SURFACE = "surface"
     WORKER = "worker"
+    NOTIFY = "notify"
 
 
 @asynccontextmanager
@@ -40,10 +42,11 @@ async def serving(
             listener = opened.enter_context(listen(settings.server))
             http = HttpServer(installation)
         worker = _open_worker(installation, opened) if Role.WORKER in roles else None
+        notify = _open_notify(installation) if Role.NOTIFY in roles else None
 
         async with asyncio.TaskGroup() as tasks:
             loops: list[asyncio.Task[None]] = [tasks.create_task(installation.store.watch())]
-            loops += [tasks.create_task(part.run()) for part in (*surfaces, worker) if part]
+            loops += [tasks.create_task(part.run()) for part in (*surfaces, worker, notify) if part]
             if Role.API in roles:
                 tasks.create_task(http.serve([listener]))
             yield
@@ -77,6 +80,10 @@ def _open_worker(installation: Installation, opened: AsyncExitStack) -> Worker:
             raise ConfigError(f"agents.{name}: {error.message}") from None
         opened.push_async_callback(agents[name].close)
     return Worker(installation.store, settings, agents, secrets.redactor)
+
+
+def _open_notify(installation: Installation) -> Dispatcher:
+    return Dispatcher(installation.store, installation.settings, installation.secrets)
 
 
 async def _drain(worker: Worker | None, surfaces: list[Surface]) -> None:

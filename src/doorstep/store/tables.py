@@ -124,6 +124,14 @@ devices = Table(
     _one_of("kind", "surface browser"),
 )
 
+# The public half alone: the api role hands it to browsers, and may be on another host.
+push_keys = Table(
+    "push_keys",
+    metadata,
+    Column("provider", Text, primary_key=True),
+    _required("public_key", Text),
+)
+
 links = Table(
     "links",
     metadata,

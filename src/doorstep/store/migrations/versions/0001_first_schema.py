@@ -83,6 +83,12 @@ def upgrade() -> None:
         postgresql_where=sa.text("removed_at IS NULL"),
     )
     op.create_table(
+        "push_keys",
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("public_key", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("provider", name=op.f("push_keys_pk")),
+    )
+    op.create_table(
         "receipts",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("surface_id", sa.Text(), nullable=False),
@@ -619,6 +625,7 @@ def downgrade() -> None:
         "spend",
         "senders",
         "receipts",
+        "push_keys",
         "people",
         "notice_windows",
         "control_events",
