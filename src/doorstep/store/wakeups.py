@@ -30,15 +30,17 @@ class Wakeups:
         self._bells: defaultdict[str, set[Bell]] = defaultdict(set)
 
     @contextmanager
-    def listen(self, topic: str) -> Iterator[Bell]:
+    def listen(self, *topics: str) -> Iterator[Bell]:
         bell = Bell()
-        self._bells[topic].add(bell)
+        for topic in topics:
+            self._bells[topic].add(bell)
         try:
             yield bell
         finally:
-            self._bells[topic].remove(bell)
-            if not self._bells[topic]:
-                del self._bells[topic]
+            for topic in topics:
+                self._bells[topic].remove(bell)
+                if not self._bells[topic]:
+                    del self._bells[topic]
 
     def ring(self, topics: Iterable[str]) -> None:
         for topic in topics:
