@@ -242,6 +242,7 @@ receipts = Table(
     _required("received_at", Double),
     # The idempotency boundary: an update is taken once.
     Index("receipts_once", "surface_id", "update_id", "account", unique=True),
+    _partial("receipts_of_person", "person_id", "id", where="person_id IS NOT NULL"),
     _one_of(
         "disposition",
         "SUBMITTED INPUT_DELIVERED COMMAND_HANDLED REJECTED_UNPAIRED REJECTED_LOCKED REJECTED_RATE"

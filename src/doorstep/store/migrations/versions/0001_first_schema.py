@@ -109,6 +109,13 @@ def upgrade() -> None:
     op.create_index(
         "receipts_once", "receipts", ["surface_id", "update_id", "account"], unique=True
     )
+    op.create_index(
+        "receipts_of_person",
+        "receipts",
+        ["person_id", "id"],
+        sqlite_where=sa.text("person_id IS NOT NULL"),
+        postgresql_where=sa.text("person_id IS NOT NULL"),
+    )
     op.create_table(
         "senders",
         sa.Column("channel", sa.Text(), nullable=False),
