@@ -124,9 +124,16 @@ def get(tx: Transaction, actor: Actor, who: str) -> Row:
     return person
 
 
-def listing(tx: Transaction, actor: Actor, page: Page) -> tuple[list[Row], str | None]:
+def listing(
+    tx: Transaction, actor: Actor, page: Page, containing: str = ""
+) -> tuple[list[Row], str | None]:
+    """Everyone, or those with `containing` in their name or email."""
     actor.scopes.require(ADMIN)
-    return tx.page(people.select().where(people.c.removed_at.is_(None)), people.c.id, page)
+    query = people.select().where(people.c.removed_at.is_(None))
+    if part := fold(containing):
+        in_name = people.c.folded_name.contains(part, autoescape=True)
+        query = query.where(in_name | people.c.email.contains(part, autoescape=True))
+    return tx.page(query, people.c.id, page)
 
 
 def keep_an_admin(tx: Transaction, leaving: Row) -> None:

@@ -1,0 +1,104 @@
+"""Sessions as a person meets them on a page: listed, read, begun and answered in one step each."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+
+from doorstep.access import ADMISSION
+from doorstep.access.actors import Actor
+from doorstep.errors import Conflict, NotFound
+from doorstep.runs import asks, records, sessions, transcript
+from doorstep.runs.origins import Origin
+from doorstep.runs.submit import Submission, submit
+from doorstep.scopes import RUN_READ, RUN_WRITE
+from doorstep.settings import Settings
+from doorstep.store import Page, Row, Transaction, param, tables
+from doorstep.store.tables import messages, runs
+
+OPENING_CHARACTERS = 2000  # far more than is shown, so that a secret is whole when it is redacted
+REPEAT_WINDOW = 20
+
+_SESSION = tables.sessions.c
+_FIRST = select().where(messages.c.session_id == _SESSION.id).order_by(messages.c.id).limit(1)
+_AT_WORK = select(runs.c.state).where(runs.c.session_id == _SESSION.id, runs.c.ended_at.is_(None))
+_SUMMARIES = tables.sessions.select().add_columns(
+    _FIRST.add_columns(func.substr(messages.c.text, 1, OPENING_CHARACTERS))
+    .scalar_subquery()
+    .label("opening"),
+    _FIRST.add_columns(messages.c.origin).scalar_subquery().label("origin"),
+    _AT_WORK.order_by(runs.c.id).limit(1).scalar_subquery().label("run_state"),
+)
+_SUMMARY = _SUMMARIES.where(_SESSION.id == param("id"))
+_LATEST = (
+    select(_SESSION.id)
+    .where(_SESSION.person_id == param("person_id"))
+    .order_by(_SESSION.id.desc())
+    .limit(REPEAT_WINDOW)
+)
+_CURRENT_RUN = records.OPEN.where(runs.c.session_id == param("id")).order_by(runs.c.id).limit(1)
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    session: Row
+    """As in `listing`."""
+    messages: list[Row]
+    """The oldest first."""
+    earlier: str | None
+    run: Row | None
+    """The one at work, if any."""
+    waiting_on: Row | None
+
+
+def listing(tx: Transaction, actor: Actor, page: Page) -> tuple[list[Row], str | None]:
+    """Sessions, each with its first message's `opening` and `origin`, and its `run_state`."""
+    actor.scopes.require(RUN_READ)
+    own = _SUMMARIES.where(_SESSION.person_id == actor.id, ~_SESSION.shared)
+    return tx.page(own, _SESSION.id, page)
+
+
+def latest_ids(tx: Transaction, person_id: str) -> list[str]:
+    return [session.id for session in tx.all(_LATEST, person_id=person_id)]
+
+
+def read(tx: Transaction, actor: Actor, session_id: str, page: Page) -> Conversation:
+    session = tx.first(_SUMMARY, id=sessions.own(tx, actor, session_id).id)
+    newest_first, earlier = transcript.listing(tx, session, page)
+    run = tx.first(_CURRENT_RUN, id=session_id)
+    return Conversation(session, newest_first[::-1], earlier, run, run and asks.pending(tx, run.id))
+
+
+def begin(
+    tx: Transaction,
+    settings: Settings,
+    actor: Actor,
+    agent: str | None,
+    text: str,
+    origin: Origin,
+    idempotency_key: str,
+) -> Submission:
+    """A session and its first message. A repeat finds the session that it made a moment ago."""
+    tx.lock(ADMISSION)
+    for session_id in latest_ids(tx, actor.id):
+        if tx.get(messages, session_id=session_id, idempotency_key=idempotency_key):
+            break
+    else:
+        session_id = sessions.create(tx, settings, actor, agent).id
+    return submit(tx, settings, actor, session_id, text, origin, idempotency_key=idempotency_key)
+
+
+def answer(
+    tx: Transaction, settings: Settings, actor: Actor, question_id: str, text: str, origin: Origin
+) -> Submission:
+    """Answers this very question. A late answer must not start a run, or meet the next one."""
+    actor.scopes.require(RUN_WRITE)
+    tx.lock(ADMISSION)
+    question = tx.get(tables.asks, id=question_id, kind="question", person_id=actor.id)
+    if question is None:
+        raise NotFound("question")
+    records.locked(tx, question.run_id)
+    if not tx.get(tables.asks, id=question.id, decided_at=None):
+        raise Conflict("question.closed", "That question is no longer waiting for an answer.")
+    if tx.get(tables.sessions, id=question.session_id, shared=True):
+        raise Conflict("question.in_thread", "That was asked in a shared thread. Answer it there.")
+    return submit(tx, settings, actor, question.session_id, text, origin)
