@@ -1,0 +1,163 @@
+"""What the mailbox is signed in with. Files are read anew, so a new secret needs no restart."""
+
+import asyncio
+import json
+import logging
+import os
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from pydantic import SecretStr
+
+from doorstep import clock
+from doorstep.channels import network
+from doorstep.channels.contract import ChannelError, Fault
+from doorstep.channels.email import OAuthSettings
+from doorstep.config.secrets import Secrets
+from doorstep.errors import ConfigError
+
+log = logging.getLogger(__name__)
+
+DEADLINE_SECONDS = 20.0
+MAX_ANSWER_BYTES = 64 * 1024
+RENEW_EARLY_SECONDS = 120
+
+_TOKEN = re.compile(r"[!-~]+")
+_REFUSED = (
+    "The OAuth server refused the refresh token or the client. Authorise Doorstep again, and put"
+    " the new token in `refresh_token_file`. Mail and replies wait."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    username: str
+    secret: SecretStr
+    is_token: bool
+
+
+class Credentials(Protocol):
+    async def login(self) -> Login: ...
+
+    def refused(self) -> None:
+        """A server did not take the last login."""
+
+
+@dataclass(frozen=True)
+class Password:
+    username: str
+    file: Path
+    secrets: Secrets
+
+    async def login(self) -> Login:
+        return Login(self.username, _read(self.secrets, self.file), is_token=False)
+
+    def refused(self) -> None:
+        """Only the operator can help."""
+
+
+class OAuth:
+    def __init__(self, username: str, client: OAuthSettings, url: str, secrets: Secrets) -> None:
+        self._username = username
+        self._client = client
+        self._url = url
+        self._proxy = network.proxy_for(url)
+        self._secrets = secrets
+        self._refreshing = asyncio.Lock()
+        self._token = SecretStr("")
+        self._good_until = 0.0
+
+    async def login(self) -> Login:
+        async with self._refreshing:
+            if clock.now() >= self._good_until:
+                await self._refresh()
+            return Login(self._username, self._token, is_token=True)
+
+    def refused(self) -> None:
+        self._good_until = 0
+
+    async def _refresh(self) -> None:
+        refresh_token = _read(self._secrets, self._client.refresh_token_file).get_secret_value()
+        form = {
+            "grant_type": "refresh_token",
+            "client_id": self._client.client_id,
+            "refresh_token": refresh_token,
+        }
+        if file := self._client.client_secret_file:
+            form["client_secret"] = _read(self._secrets, file).get_secret_value()
+        answer = await self._post(form)
+        if isinstance(answer, Fault):
+            failed = "The OAuth server gave no token. If it lasts, check `oauth.token_url`."
+            raise ChannelError(answer, _REFUSED if answer is Fault.UNAUTHORIZED else failed)
+
+        self._secrets.redactor.learn(answer["access_token"])
+        self._token = SecretStr(answer["access_token"])
+        lifetime = str(answer.get("expires_in"))
+        seconds = int(lifetime) if re.fullmatch(r"[0-9]{1,9}", lifetime) else clock.HOUR
+        self._good_until = clock.now() + seconds - RENEW_EARLY_SECONDS
+        if _is_token(renewed := answer.get("refresh_token")) and renewed != refresh_token:
+            await asyncio.to_thread(self._keep, str(renewed))
+
+    async def _post(self, form: dict[str, str]) -> dict[str, Any] | Fault:
+        try:
+            async with (
+                asyncio.timeout(DEADLINE_SECONDS),
+                network.open_session(self._proxy) as session,
+                session.post(
+                    self._url,
+                    data=form,
+                    allow_redirects=False,
+                    trace_request_ctx=network.Progress(),
+                ) as response,
+            ):
+                if response.status != 200:
+                    return _fault_of(response.status)
+                body = b""
+                while piece := await response.content.read(MAX_ANSWER_BYTES - len(body)):
+                    body += piece
+            answer = json.loads(body)
+        except TimeoutError:
+            return Fault.TIMEOUT
+        except network.FAILURES:
+            return Fault.UNREACHABLE
+        except (ValueError, RecursionError):
+            return Fault.BAD_RESPONSE
+        is_usable = isinstance(answer, dict) and _is_token(answer.get("access_token"))
+        return dict(answer) if is_usable else Fault.BAD_RESPONSE
+
+    def _keep(self, refresh_token: str) -> None:
+        """Microsoft's tokens expire, and only the one that came last is sure to be good."""
+        self._secrets.redactor.learn(refresh_token)
+        path = (self._secrets.home / self._client.refresh_token_file.expanduser()).resolve()
+        try:
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
+                    print(refresh_token, file=draft, flush=True)
+                    os.fsync(draft.fileno())
+                Path(draft.name).replace(path)
+        except OSError as error:
+            log.warning(
+                "Can't save a new refresh token, so %s may expire: %s", path, error.strerror
+            )
+
+
+def _fault_of(status: int) -> Fault:
+    if status in (400, 401, 403):
+        return Fault.UNAUTHORIZED
+    if status == 429:
+        return Fault.RATE_LIMITED
+    return {3: Fault.REDIRECTED, 5: Fault.SERVER_ERROR}.get(status // 100, Fault.BAD_RESPONSE)
+
+
+def _is_token(value: object) -> bool:
+    return isinstance(value, str) and _TOKEN.fullmatch(value) is not None
+
+
+def _read(secrets: Secrets, file: Path) -> SecretStr:
+    try:
+        return secrets.read(file)
+    except ConfigError as error:
+        raise ChannelError(Fault.UNAUTHORIZED, error.message) from None
