@@ -4,14 +4,26 @@ Each is made with `of`, from what the core returns. Those that hold text take th
 """
 
 from doorstep.views.access import Me, MintedCode, NewToken, Pairing, Person, Surface, Token
-from doorstep.views.activity import AuditEvent, Receipt, Reply, TraceStep, UsageRow
+from doorstep.views.activity import AuditEvent, DirectMessage, Receipt, Reply, TraceStep, UsageRow
 from doorstep.views.base import Listing, View
-from doorstep.views.runs import Agent, Approval, Event, Message, Run, RunDetail, Session, Submission
+from doorstep.views.runs import (
+    Agent,
+    Approval,
+    Decision,
+    Event,
+    Message,
+    Run,
+    RunDetail,
+    Session,
+    Submission,
+)
 
 __all__ = [
     "Agent",
     "Approval",
     "AuditEvent",
+    "Decision",
+    "DirectMessage",
     "Event",
     "Listing",
     "Me",

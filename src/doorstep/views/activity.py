@@ -4,7 +4,7 @@ import json
 from datetime import date
 from typing import Any, Self
 
-from doorstep.outbox.queue import State
+from doorstep.outbox.queue import Recipient, State
 from doorstep.store import Row
 from doorstep.views.base import EventData, Plain, Time, Usd, View
 
@@ -40,6 +40,18 @@ class Reply(View):
     @classmethod
     def of(cls, row: Row) -> Self:
         return cls._from(row, surface_id=row.device_id)
+
+
+class DirectMessage(View):
+    """It is in the outbox, and is sent as any other reply is."""
+
+    reply_id: int
+    surface_id: str
+    pairing_id: str
+
+    @classmethod
+    def of(cls, chat: Recipient, reply_id: int) -> Self:
+        return cls._from(chat, reply_id=reply_id, pairing_id=chat.link_id)
 
 
 class TraceStep(Plain):

@@ -132,6 +132,16 @@ class Approval(View):
         return cls._from(row, arguments=redact(row.text))
 
 
+class Decision(Plain):
+    """Without the action itself, since deciding and reading are different scopes."""
+
+    id: str
+    state: asks.State
+    for_session: bool
+    decided_by: str
+    decided_at: Time
+
+
 class Event(View):
     id: int
     kind: events.Kind

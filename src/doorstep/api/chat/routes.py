@@ -1,0 +1,96 @@
+"""The chat page, and the two calls that it makes: one to send, and one to fetch."""
+
+import asyncio
+import time
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
+
+from doorstep.api.chat.cookies import VisitorCookie
+from doorstep.api.chat.shapes import Poll, Said, Taken, Update
+from doorstep.api.chat.visitor import News, Visitor
+from doorstep.api.context import context_of
+from doorstep.api.pages import origins
+from doorstep.errors import NotFound
+from doorstep.outbox import queue
+
+POLL_SECONDS = 25  # under the 30 s after which many proxies give up
+RECHECK_SECONDS = 5
+
+_PAGE = Path(__file__).with_name("page.html").read_bytes()
+
+router = APIRouter(include_in_schema=False)
+router.mount("/static", StaticFiles(packages=[("doorstep.api", "static")]))
+
+
+async def _cookie(request: Request, surface_id: str) -> VisitorCookie:
+    context = context_of(request)
+    origins.check_host(request, context.settings.server)
+    if surface_id not in context.web_surfaces:
+        raise NotFound("chat", "Check the address.")
+    return VisitorCookie(context.settings.server, surface_id)
+
+
+Cookie = Annotated[VisitorCookie, Depends(_cookie)]
+
+
+async def _visitor(request: Request, cookie: Cookie) -> Visitor:
+    origins.check_origin(request, cookie.server)
+    return Visitor(context_of(request).settings, cookie.surface_id, cookie.identity(request))
+
+
+Visiting = Annotated[Visitor, Depends(_visitor)]
+
+
+@router.get("/")
+async def first_chat(request: Request) -> RedirectResponse:
+    context = context_of(request)
+    origins.check_host(request, context.settings.server)
+    return RedirectResponse(f"chat/{context.web_surfaces[0]}")
+
+
+@router.get("/chat/{surface_id}")
+async def chat_page(request: Request, cookie: Cookie) -> HTMLResponse:
+    page = HTMLResponse(_PAGE)
+    cookie.give(request, page)
+    return page
+
+
+@router.post("/chat/{surface_id}/messages")
+async def say(request: Request, visitor: Visiting, said: Said) -> Taken:
+    context = context_of(request)
+    if not await context.store.run(visitor.link):
+        context.visitor_rate.take(request.client.host if request.client else "")
+    return Taken.of(await context.store.run(visitor.say, said.id, said.text))
+
+
+@router.post("/chat/{surface_id}/poll")
+async def poll(request: Request, visitor: Visiting, asked: Poll) -> Update:
+    news = await _await_news(request, visitor, asked)
+    redact = context_of(request).redact
+    if news.parcels:
+        return await asyncio.to_thread(Update.of, news, redact)
+    return Update.of(news, redact)
+
+
+async def _await_news(request: Request, visitor: Visitor, asked: Poll) -> News:
+    """A stranger is never kept waiting: only their own message can bring them anything."""
+    context = context_of(request)
+    deadline = time.monotonic() + (POLL_SECONDS if asked.wait else 0)
+
+    def is_due(news: News) -> bool:
+        changed = bool(news.parcels) or news.person_id is None or news.working != asked.working
+        return changed or context.streams.closing or time.monotonic() >= deadline
+
+    with context.store.wakeups.listen(queue.topic(visitor.surface_id)) as bell:
+        news = await context.store.run(visitor.look, asked.confirmed)
+        if news.person_id is None or is_due(news):
+            return news
+        with context.streams.hold(news.person_id):
+            while not (is_due(news) or await request.is_disconnected()):
+                await bell.wait(min(RECHECK_SECONDS, deadline - time.monotonic()))
+                news = await context.store.run(visitor.look, ())
+    return news
