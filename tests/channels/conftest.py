@@ -8,6 +8,7 @@ from doorstep.config.secrets import Secrets
 from rig.fakes import serving
 from rig.fakes.telegram import TOKEN, FakeTelegram
 from tests.channels.bot_api_types import check_request
+from tests.slack.fixtures import open_slack, short_slack_deadlines, slack, slack_url  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -27,11 +27,13 @@ from doorstep.channels.contract import (
 )
 from doorstep.delivery.splitting import split
 from doorstep.text import literal
+from rig.fakes.slack import APP_TOKEN
 from rig.fakes.telegram import TOKEN
+from tests.channels.reading import Reading
 
 pytestmark = pytest.mark.surface
 
-SERVICES = ["telegram_service"]
+SERVICES = ["telegram_service", "slack_service"]
 
 Trouble = Literal["down", "silent", "cut", "unauthorized", "throttled", "refused"]
 
@@ -75,6 +77,32 @@ def telegram_service(bot_api, bot_api_url, open_bot, short_deadlines):
     )
 
 
+@pytest.fixture
+def slack_service(slack, open_slack, short_slack_deadlines):
+    def trouble(kind):
+        slack.sockets.disconnect(grace_seconds=0)  # an open socket makes no call
+        for method in ("apps.connections.open", "chat.postMessage"):
+            if kind == "silent":
+                slack.hang_next(method)
+            elif kind == "cut":
+                slack.drop_next_response(method)
+            elif kind == "throttled":
+                slack.fail_next(method, "ratelimited", 429, retry_after=120)
+            elif kind == "down":
+                slack.fail_next(method, f"No answer for {APP_TOKEN}", 503)
+            else:
+                slack.fail_next(method, "is_archived" if kind == "refused" else "token_revoked")
+
+    return Service(
+        open=open_slack,
+        secret="rig-fake",  # of both tokens
+        say=lambda number, text: slack.user_says(f"U{number}", text),
+        say_nonsense=lambda: slack.put({"type": "message", "user": None}),
+        shown=lambda: [post.text for post in slack.posts],
+        trouble=trouble,
+    )
+
+
 @pytest.fixture(params=SERVICES)
 def service(request):
     return request.getfixturevalue(request.param)
@@ -88,9 +116,17 @@ async def channel(service):
 
 
 @pytest.fixture
-async def address(service, channel):
+async def reading(channel):
+    """Past its first read, since a channel need not go back before that."""
+    reading = Reading(channel)
+    await reading.batch()
+    return reading
+
+
+@pytest.fixture
+async def address(service, reading):
     service.say(1, "hello")
-    return (await channel.read(None)).items[0].address
+    return (await reading.one()).address
 
 
 async def test_the_account_is_the_same_on_every_connection(service, channel):
@@ -99,10 +135,10 @@ async def test_the_account_is_the_same_on_every_connection(service, channel):
     assert account == await service.open().connect()
 
 
-async def test_messages_arrive_in_order_with_their_senders(service, channel):
+async def test_messages_arrive_in_order_with_their_senders(service, reading):
     for person, text in [(1, "one"), (2, "two"), (1, "three")]:
         service.say(person, text)
-    one, two, three = (await channel.read(None)).items
+    one, two, three = await reading.take(3)
     assert [one.text, two.text, three.text] == ["one", "two", "three"]
     assert one.sender == three.sender != two.sender
     assert one.address == three.address != two.address
@@ -110,32 +146,33 @@ async def test_messages_arrive_in_order_with_their_senders(service, channel):
     assert one.direct
 
 
-async def test_what_was_not_committed_comes_again_after_a_restart(service, channel):
+async def test_what_was_not_committed_comes_again_after_a_restart(service, channel, reading):
     service.say(1, "kept")
-    first = await channel.read(None)
-    await channel.committed(first)
+    await reading.one()
     service.say(1, "in flight")
-    lost = await channel.read(first.cursor)
+    lost = await channel.read(reading.cursor)
     await channel.close()
-    restarted = service.open()
-    await restarted.connect()
-    assert (await restarted.read(first.cursor)).items == lost.items
+    reading.channel = service.open()
+    await reading.channel.connect()
+    assert await reading.take(1) == lost.items
     assert [item.text for item in lost.items] == ["in flight"]
 
 
-async def test_an_empty_read_does_not_lose_the_place(service, channel):
+async def test_an_empty_read_does_not_lose_the_place(service, channel, reading):
     service.say(1, "once")
-    batch = await channel.read(None)
+    await reading.one()
+    cursor = reading.cursor
     for _ in range(2):
+        batch = await channel.read(cursor)
         await channel.committed(batch)
-        batch = await channel.read(batch.cursor)
+        cursor = batch.cursor
         assert not batch.items
 
 
-async def test_nonsense_does_not_hold_up_the_next_message(service, channel):
+async def test_nonsense_does_not_hold_up_the_next_message(service, reading):
     service.say_nonsense()
     service.say(1, "sense")
-    skipped, message = (await channel.read(None)).items
+    skipped, message = await reading.take(2)
     assert skipped.why is Skip.UNREADABLE
     assert isinstance(message, Inbound)
 
@@ -150,15 +187,15 @@ async def test_nonsense_does_not_hold_up_the_next_message(service, channel):
         ("throttled", Fault.RATE_LIMITED),
     ],
 )
-async def test_a_failed_read_is_named_and_loses_nothing(service, channel, trouble, fault):
-    service.say(1, "waiting")
+async def test_a_failed_read_is_named_and_loses_nothing(service, channel, reading, trouble, fault):
     service.trouble(trouble)
+    service.say(1, "waiting")
     with pytest.raises(ChannelError) as raised:
-        await channel.read(None)
+        await reading.one()
     assert raised.value.fault is fault
     assert raised.value.retry_after == (120 if trouble == "throttled" else 0)
     await channel.connect()
-    assert [item.text for item in (await channel.read(None)).items] == ["waiting"]
+    assert (await reading.one()).text == "waiting"
 
 
 @pytest.mark.parametrize(
@@ -181,10 +218,10 @@ async def test_a_failed_send_is_an_outcome_and_is_not_repeated(
     assert service.shown() == ["first"] * arrivals + ["second"]
 
 
-async def test_sends_run_beside_each_other_and_beside_a_read(service, channel, address):
+async def test_sends_run_beside_each_other_and_beside_a_read(service, channel, reading, address):
     texts = [f"message {n}" for n in range(20)]
     sends = (channel.send(address, Chunk(text)) for text in texts)
-    _, *outcomes = await asyncio.gather(channel.read(None), *sends)
+    _, *outcomes = await asyncio.gather(reading.batch(), *sends)
     assert set(outcomes) == {Sent()}
     assert sorted(service.shown()) == sorted(texts)
 
@@ -206,11 +243,13 @@ async def test_a_name_is_shown_as_it_is(service, channel, address):
 
 
 @pytest.mark.parametrize("trouble", ["down", "silent", "cut", "unauthorized", "refused"])
-async def test_the_secret_is_in_no_error_or_log(service, channel, address, trouble, caplog):
+async def test_the_secret_is_in_no_error_or_log(
+    service, channel, reading, address, trouble, caplog
+):
     caplog.set_level(logging.DEBUG)
     service.trouble(trouble)
     with pytest.raises(ChannelError) as raised:
-        await channel.read(None)
+        await reading.one()
     outcome = await channel.send(address, Chunk("hello"))
     if isinstance(channel, ShowsTyping):
         await channel.show_typing(address)

@@ -1,0 +1,101 @@
+"""Who a user is and whether a channel is shared, as far as Slack says so in time."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from doorstep.channels.contract import Sender
+from doorstep.channels.json_api import CallFailed
+from doorstep.channels.slack.api import Json, WebApi, part
+from doorstep.clock import MINUTE
+from doorstep.text import storable
+
+KEEP_SECONDS = 10 * MINUTE
+MAX_KEPT = 5000
+MAX_NAME_CHARACTERS = 200
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    bot_user: str
+    team: str
+    enterprise: str | None
+
+
+class _Lookups(Generic[T]):
+    """One that its caller can't wait for goes on, and serves the next caller."""
+
+    def __init__(self, fetch: Callable[[str], Awaitable[T]]) -> None:
+        self._fetch = fetch
+        self._kept: dict[str, tuple[float, asyncio.Task[T | None]]] = {}
+        self._paused_until = 0.0
+
+    async def get(self, key: str, seconds: float) -> T | None:
+        now = time.monotonic()
+        asked_at, task = self._kept.get(key, (-math.inf, None))
+        if task is None or now - asked_at > KEEP_SECONDS:
+            if now < self._paused_until:
+                return None
+            self._kept.pop(key, None)
+            if len(self._kept) >= MAX_KEPT:
+                del self._kept[next(iter(self._kept))]
+            self._kept[key] = (now, task := asyncio.create_task(self._try(key)))
+        done, _ = await asyncio.wait([task], timeout=seconds)
+        return task.result() if done else None
+
+    async def close(self) -> None:
+        tasks = [task for _, task in self._kept.values()]
+        self._kept.clear()
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _try(self, key: str) -> T | None:
+        try:
+            return await self._fetch(key)
+        except CallFailed as failure:
+            self._paused_until = max(self._paused_until, time.monotonic() + failure.retry_after)
+            self._kept.pop(key, None)
+            return None
+
+
+class Directory:
+    def __init__(self, api: WebApi, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.senders = _Lookups(self._sender)
+        self.is_external = _Lookups(self._is_external)
+        self._api = api
+
+    async def close(self) -> None:
+        await self.senders.close()
+        await self.is_external.close()
+
+    async def _sender(self, user_id: str) -> Sender:
+        """The identity is the bare user id, which is the same in every workspace of a Grid."""
+        user = part((await self._api.bot.users_info(user=user_id)).data, "user")
+        profile = part(user, "profile")
+        name = _text(profile.get("display_name") or user.get("real_name") or user.get("name"))
+        trusted = self._is_colleague(user) and user.get("is_email_confirmed") is True
+        email = _text(profile.get("email")) if trusted else None
+        return Sender(user_id, name and name[:MAX_NAME_CHARACTERS], email=email)
+
+    def _is_colleague(self, user: Json) -> bool:
+        """Another organisation can give its members any address that it likes."""
+        if user.get("is_stranger") or user.get("deleted"):
+            return False
+        enterprise = part(user, "enterprise_user").get("enterprise_id")
+        same_grid = enterprise is not None and enterprise == self.workspace.enterprise
+        return same_grid or user.get("team_id") == self.workspace.team
+
+    async def _is_external(self, channel: str) -> bool:
+        info = part((await self._api.bot.conversations_info(channel=channel)).data, "channel")
+        return info.get("is_ext_shared") is not False
+
+
+def _text(value: object) -> str | None:
+    return storable(value) if isinstance(value, str) and value else None
