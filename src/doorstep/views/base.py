@@ -49,6 +49,8 @@ class Plain(View):
 
 
 class Listing(View, Generic[T]):
+    # Each `Listing[X]` would search the source files for its docstrings, which slows the start.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
-    next: str | None = None
-    """The `after` of the next page, if there is one."""
+    next: str | None = Field(default=None, description="The `after` of the next page, if any.")
