@@ -94,6 +94,7 @@ async def test_a_fault_of_ours_shows_no_detail(admin, monkeypatch, error, status
 @on_one_database
 async def test_schemathesis_finds_no_server_error_and_no_undeclared_answer(door, admin, tmp_path):
     await door.add_person("Sam")
+    await door.add_person("Kim")
     parked = await admin.run("act tea", "parked")
     # Real ids, so that the generated input gets further than a 404.
     (tmp_path / "schemathesis.toml").write_text(
@@ -103,7 +104,16 @@ async def test_schemathesis_finds_no_server_error_and_no_undeclared_answer(door,
         "path.session_id" = "{(await admin.run("hello"))["session_id"]}"
         "path.run_id" = "{parked["id"]}"
         "path.approval_id" = "{parked["waiting_on"]["id"]}"
+        "path.reference" = "{parked["id"]}"
         "path.who" = "Sam"
+
+        [[operations]]
+        include-operation-id = ["remove_person", "erase_person"]
+        parameters."path.who" = "Kim"
+
+        [[operations]]
+        include-operation-id = "close_session"
+        parameters."path.session_id" = "{await admin.session()}"
         """
     )
     checks = "not_a_server_error,response_schema_conformance,content_type_conformance"
