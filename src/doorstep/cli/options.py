@@ -36,9 +36,10 @@ def dollars(typed: str, option: str) -> Decimal:
 
 def read_text(file: str, limit: int) -> str:
     """A file that the command line names, where `-` is standard input."""
-    name = "standard input" if file == "-" else file
+    piped = file == "-"
+    name = "standard input" if piped else file
     try:
-        with open(0 if file == "-" else file, encoding="utf-8-sig") as source:  # noqa: PTH123
+        with open(0 if piped else file, encoding="utf-8-sig", closefd=not piped) as source:
             text = source.read(limit + 1)
     except OSError as error:
         raise Invalid("input", f"Can't read {name}: {error.strerror}. Check the path.") from None

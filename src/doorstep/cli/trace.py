@@ -16,7 +16,7 @@ app = typer.Typer()
 async def trace(
     reference: Annotated[
         str | None,
-        typer.Argument(metavar="[ID]", help="A receipt's or a run's id, or SURFACE:UPDATE_ID."),
+        typer.Argument(metavar="ID", help="A receipt's or a run's id, or SURFACE:UPDATE_ID."),
     ] = None,
     limit: Limit = 20,
     after: After = None,

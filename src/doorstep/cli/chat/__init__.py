@@ -24,7 +24,7 @@ def chat(
     words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[MESSAGE]...", help="Send this and leave. A - stands for standard input."
+            metavar="MESSAGE", help="Send this and leave. A - stands for standard input."
         ),
     ] = None,
     latest: Annotated[

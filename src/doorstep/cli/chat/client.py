@@ -1,5 +1,6 @@
 """The loop of `doorstep chat`: show what is new, then act on what was typed."""
 
+from dataclasses import replace
 from enum import IntEnum
 
 from doorstep.cli.chat.conversation import Conversation, News
@@ -14,7 +15,7 @@ NO_WORKER = "No worker is picking this up: is `doorstep serve` running?"
 HELP = (
     "/stop (or Ctrl-C) stops the run",
     "/new starts a new conversation",
-    "/approve ID allows an action once; add `session` to allow its tool for this conversation",
+    "/approve ID allows an action once; /approve ID session allows its tool here",
     "/deny ID refuses an action",
     "/show ID shows an action",
     "/quit (or Ctrl-D) leaves, and the run goes on",
@@ -60,7 +61,8 @@ class Client:
         self._say_how_to_go_on()
 
     async def once(self, text: str, patience: float, *, may_command: bool) -> Status:
-        await self._catch_up()
+        # Silently: the message may well be the answer to what the run waits on.
+        self._news = replace(await self._conversation.look(), ask=None)
         if not (may_command and await self._command(text)):
             await self._send(text)
         run_id = self.run_id

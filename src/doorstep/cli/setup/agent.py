@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import cast
 
 import typer
-import uvloop
 
+from doorstep.agents.model import ModelSettings
 from doorstep.cli.setup.additions import Value
 from doorstep.cli.setup.draft import Draft
 from doorstep.errors import ConfigError
@@ -77,7 +78,7 @@ def add_model(
         draft.add("", default_agent=real[0] if real else NAME)
     if draft.get("default_agent") not in (None, NAME):
         news += f' To have it answer by default, set default_agent = "{NAME}".'
-    _try_opening(draft)
+    _check_key_and_price(draft)
     draft.news.append(news)
 
 
@@ -86,14 +87,14 @@ def _key_at_hand(draft: Draft, provider: str) -> str | None:
     return next(filter(draft.secrets.from_environment, variables), None)
 
 
-def _try_opening(draft: Draft) -> None:
-    """Finds a missing key or price now, and not at the first `serve`. Nothing is sent."""
-    settings = draft.checked()
+def _check_key_and_price(draft: Draft) -> None:
+    """As `serve` will, but without loading the provider's SDK. Nothing is sent."""
+    from doorstep.agents.model.prices import find_tariff
+    from doorstep.agents.model.providers import find_endpoint
 
-    async def open_and_close() -> None:
-        await settings.agents[NAME].open(draft.secrets, settings.tools).close()
-
+    table = cast(ModelSettings, draft.checked().agents[NAME])
     try:
-        uvloop.run(open_and_close())
+        find_endpoint(table, draft.secrets)
+        find_tariff(table)
     except ConfigError as error:
         raise ConfigError(f"{error.message} See `doorstep init --help`.") from None

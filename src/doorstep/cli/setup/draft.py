@@ -41,13 +41,16 @@ class Draft:
         """What to tell the operator once it is written."""
         self._before: bytes | None = None
         self._text = ""
+        # A fault is left for `settings` to name, as it does for every other command.
         try:
             with suppress(FileNotFoundError):
                 self._before = self.path.read_bytes()
                 self._text = self._before.decode("utf-8-sig")
                 tomllib.loads(self._text)
-        except (OSError, ValueError):
-            load_settings(home)  # which names the fault as every other command does
+        except (OSError, UnicodeError):
+            load_settings(home)
+        except tomllib.TOMLDecodeError:
+            self.checked()
 
     @property
     def is_new(self) -> bool:
@@ -65,6 +68,11 @@ class Draft:
         tables = self.get(group)
         names = tables if isinstance(tables, dict) else ()
         return {name: self.get(f"{group}.{name}.kind") for name in names}
+
+    def has_surface(self, kind: str) -> bool:
+        """Of that kind, or in the place of one."""
+        kinds = self.kinds("surfaces")
+        return kind in kinds or kind in kinds.values()
 
     def add(self, table: str, **keys: Value) -> bool:
         """Says whether anything was missing. A key that holds another value is refused."""

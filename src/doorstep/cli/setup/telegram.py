@@ -13,9 +13,9 @@ _REMEDY = "Copy the whole token from @BotFather: digits, a colon, a key."
 
 
 def offer(draft: Draft, api_url: str | None) -> None:
-    if NAME in draft.kinds("surfaces").values():
+    if draft.has_surface(NAME):
         return
-    question = "For Telegram, paste a bot token from @BotFather (hidden), or press Enter to skip"
+    question = "Telegram bot token from @BotFather (hidden), or Enter to skip"
     while token := typer.prompt(question, "", hide_input=True, show_default=False).strip():
         try:
             with draft.attempt():

@@ -9,6 +9,6 @@ def add(draft: Draft) -> None:
     switched_off = any(draft.get(flag) not in (None, True) for flag in FLAGS)
     if not switched_off and draft.add("", **dict.fromkeys(FLAGS, True)):
         draft.news.append("Turned surfaces on.")
-    if "web" not in draft.kinds("surfaces").values():
+    if not draft.has_surface("web"):
         draft.add("surfaces.web", kind="web")
         draft.news.append("Added the surface `web`: a chat page.")
