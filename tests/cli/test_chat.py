@@ -1,0 +1,83 @@
+import asyncio
+import json
+import signal
+
+from doorstep.agents.contract import Action
+from doorstep.agents.echo import Echo
+from rig.fakes.model import Fail
+from tests.cli.command import on_postgres, on_sqlite
+from tests.harness import until
+
+ECHO = 'default_agent = "echo"\n[agents.echo]\nkind = "echo"\n'
+
+
+@on_postgres
+async def test_a_conversation_begun_on_a_phone_goes_on_in_the_terminal(door, doorstep):
+    await door.start()
+    await (await door.pair(1)).ask("from the phone")
+    (session,) = (await doorstep("chat", "--list", "--json")).json["items"]
+    assert session["metadata"]["surface"] == "telegram"
+    answer = await doorstep("chat", "--continue", "Read:", "-", stdin=b"from a pipe\n")
+    assert answer.text == "Re: Read:\n\nfrom a pipe\n"
+    assert "from the phone" in json.dumps(door.model.requests[-1])
+
+
+@on_sqlite
+async def test_a_failed_run_is_told_by_the_exit_code(door, doorstep):
+    await door.start()
+    door.model.script = lambda body: Fail(401)
+    failed = await doorstep("chat", "--json", stdin=b"/stop")  # piped text is no command
+    assert (failed.status, json.loads(failed.out)["failure"]) == (1, "model.credentials")
+
+
+@on_sqlite
+async def test_without_a_worker_it_says_so_and_leaves_nothing_queued(door, doorstep):
+    await door.open()
+    result = await doorstep("chat", "--wait", "1", "hello")
+    assert result.status == 4 and "is `doorstep serve` running?" in result.err
+    assert [run.state for run in await door.rows("runs")] == ["stopped"]
+
+
+@on_sqlite
+async def test_on_a_terminal_it_renders_stops_and_starts_afresh(door, doorstep):
+    await door.start()
+    door.model.script = lambda body: "**Bold** List<T> [red] \x1b[2J &#x202e; <http://a.test/%1b>"
+    async with doorstep.on_terminal("chat") as terminal:
+        await terminal.expect("> ")
+        terminal.type("hello")
+        await terminal.expect(r"(?s)Bold List<T> \[red\] \\u001b\[2J \\u202e.*\n> ")
+        assert "\x1b" not in terminal.screen and "\u202e" not in terminal.screen
+
+        door.model.script = lambda body: asyncio.Future()
+        terminal.type("take your time")
+        await until(lambda: door.model.calls == 2)
+        terminal.process.send_signal(signal.SIGINT)
+        await terminal.expect("(?s)Stopped.*> ")
+        terminal.type("/new")
+        await terminal.expect("(?s)new conversation.*> ")
+        terminal.type("again")
+        await until(lambda: door.model.calls == 3)
+        terminal.type("/stop")
+        await terminal.expect("(?s)Stopped.*> ")
+        terminal.type("/quit")
+        assert await terminal.process.wait() == 0
+    assert len(await door.rows("sessions")) == 2
+
+
+@on_sqlite
+async def test_questions_and_approvals_are_answered_there_or_later(door, doorstep, monkeypatch):
+    async def refund(self, turn):
+        order = await turn.ask("Which order?", key="which")
+        await turn.act(Action(key="1", tool="shop.refund", arguments=order, needs_approval=True))
+        return f"Refunded {order}"
+
+    monkeypatch.setattr(Echo, "run", refund)
+    await door.start(ECHO)
+    asked = await doorstep("chat", "refund")
+    assert (asked.status, asked.out) == (3, "Which order?\n")
+    async with doorstep.on_terminal("chat", "--continue") as terminal:
+        await terminal.expect("(?s)answers this question.*> ")
+        terminal.type("**42**")
+        shown = await terminal.expect(r"(?s)shop.refund with\n\*\*42\*\*\n(/approve \w+) .*> ")
+        terminal.type(shown[1])
+        await terminal.expect("(?s)is approved.*Refunded 42")
