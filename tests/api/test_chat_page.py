@@ -34,7 +34,7 @@ async def test_a_visitor_goes_from_refused_to_paired_to_answered(door, admin, pa
     page.on("console", lambda line: "Security Policy" in line.text and complaints.append(line))
     log, answers = page.get_by_role("log"), page.locator(".prose")
 
-    await page.goto(door.url)
+    await page.goto(f"{door.url}/chat/web")
     await expect(page.get_by_text("doorstep surface pair web")).to_be_visible()
     await say(page, "hello")
     await say(page, "hello again")
