@@ -15,11 +15,14 @@ from pathlib import Path
 import aiohttp
 import pytest
 import tomli_w
+from scripted import Scripted
 
 from doorstep.access import pairing, people, tokens
 from doorstep.app.installation import open_installation
 from doorstep.app.serving import serving
 from doorstep.config.home import CONFIG_FILE, write_private
+from doorstep.runs.origins import Origin
+from doorstep.runs.submit import submit
 from doorstep.store import tables
 from rig.fakes.model import MODEL
 from rig.fakes.telegram import TOKEN
@@ -132,6 +135,22 @@ class Door:
         self.config = merged(self.config, tomllib.loads(toml))
         (self.home / CONFIG_FILE).write_text(tomli_w.dumps(self.config))
 
+    def use_agent(self, script):
+        """Make an async function of the `Turn` the agent `scripted`, and the default one."""
+        Scripted.script = script
+        self.configure('default_agent = "scripted"\nagents.scripted.kind = "scripted"')
+
+    def hold_answers(self):
+        """Make the model wait. Returns the event that lets it answer."""
+        release, answer = asyncio.Event(), self.model.script
+
+        async def held(body):
+            await release.wait()
+            return answer(body)
+
+        self.model.script = held
+        return release
+
     async def open(self, toml=""):
         """Open the home and its database without serving, as a command does."""
         await self.stop()
@@ -237,6 +256,13 @@ class Door:
         client = aiohttp.ClientSession(self.url, headers=headers)
         return await self._opened.enter_async_context(client)
 
+    async def submit(self, actor, session_id, text, **options):
+        """Send a message as a command on the host does."""
+        origin = Origin("cli", actor.via)
+        return await self.store.run(
+            submit, self.settings, actor, session_id, text, origin, **options
+        )
+
     # The senders' side
 
     def chat(self, user):
@@ -265,6 +291,10 @@ class Door:
         """Every row of every table, by the table's name."""
         every = tables.metadata.sorted_tables
         return await self.store.run(lambda tx: {one.name: set(tx.find(one)) for one in every})
+
+    async def everything(self):
+        """All that is stored, as one text to search."""
+        return repr(await self.dump())
 
     async def receipt_of(self, update):
         found = await until(lambda: self.rows("receipts", update_id=str(update["update_id"])))

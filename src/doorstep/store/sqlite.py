@@ -10,6 +10,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -110,7 +111,8 @@ class SqliteStore(Store):
                 for _, done in jobs:
                     if not done.done():
                         done.set_exception(failure)
-                self._connection.rollback()
+                with suppress(sqlite3.Error):
+                    self._connection.rollback()
         self._writer = None
 
     async def _write(self, jobs: list[Job]) -> None:
@@ -126,9 +128,10 @@ class SqliteStore(Store):
             try:
                 with tx.savepoint():
                     result = rule(tx)
-            except Unavailable:
-                raise
             except Exception as error:
+                # Some errors make SQLite undo the whole transaction, and so the others' work too.
+                if isinstance(error, Unavailable) or not self._connection.in_transaction:
+                    raise
                 endings.append((done, done.set_exception, error))
             else:
                 endings.append((done, done.set_result, result))

@@ -1,0 +1,128 @@
+import asyncio
+
+import pytest
+
+from doorstep import offboarding
+from doorstep.access import people, tokens
+from doorstep.errors import Conflict, DoorstepError, NotFound, Unauthenticated
+from doorstep.runs import sessions
+from tests.harness import until
+
+
+@pytest.mark.surface
+async def test_revocation_holds_before_the_next_message(door):
+    release = door.hold_answers()
+    await door.start()
+    chat = await door.pair(1)
+    unused = await door.mint()
+    chat.say("Take your time")
+    await until(lambda: door.model.calls)
+    door.telegram.fail_next("sendMessage", 429, retry_after=60)
+    await chat.receipt("/status")
+    await until(lambda: door.rows("replies", reason="channel.rate_limited"))
+
+    await door.store.run(offboarding.revoke_link, await door.actor(), chat.link.id)
+    release.set()
+
+    assert (await chat.receipt("Still there?")).disposition == "REJECTED_UNPAIRED"
+    assert (await chat.receipt(f"/pair {unused.code}")).reason == "pairing.wrong_code"
+    door.move_clock(61)
+    await door.settled()
+    assert [run.state for run in await door.rows("runs")] == ["stopped"]
+    assert await door.rows("session_keys", rotated_at=None) == []
+    assert len(await door.rows("replies", state="dropped")) == 1
+    assert not any("Re:" in text or "Spent" in text for text in chat.unheard)
+
+
+async def test_an_identity_that_is_linked_anew_inherits_nothing(door):
+    await door.start()
+    chat = await door.member(1, "Sam")
+    await chat.ask("Sam's secret")
+    await door.store.run(offboarding.revoke_link, await door.actor("Sam"), chat.link.id)
+
+    await (await door.member(1, "Kim")).ask("Hello")
+
+    assert "secret" not in str(door.model.requests[-1])
+
+
+async def test_only_its_person_or_an_admin_revokes_a_link(door):
+    await door.start()
+    chat = await door.member(1, "Sam")
+
+    with pytest.raises(NotFound):
+        await door.store.run(offboarding.revoke_link, await door.add_person("Kim"), chat.link.id)
+
+    assert await chat.ask("Hello") == "Re: Hello"
+
+
+async def test_removing_a_person_leaves_nothing_able_to_act(door):
+    async def agent(turn):
+        return await turn.ask("Which?", key="1")
+
+    door.use_agent(agent)
+    await door.start()
+    chat = await door.member(1, "Sam")
+    sam = await door.actor("Sam")
+    token, code = await door.token(sam), await door.mint(sam)
+    await chat.ask("Ask me")
+
+    await door.store.run(offboarding.remove_person, await door.actor(), "sam")
+
+    assert (await chat.receipt("This one")).disposition == "REJECTED_UNPAIRED"
+    assert (await door.chat(2).receipt(f"/pair {code.code}")).reason == "pairing.wrong_code"
+    assert [run.state for run in await door.rows("runs")] == ["stopped"]
+    assert [ask.state for ask in await door.rows("asks")] == ["void"]
+    with pytest.raises(Unauthenticated):
+        await door.store.run(tokens.authenticate, door.settings, token)
+    with pytest.raises(Unauthenticated):
+        await door.mint(sam)
+
+
+async def test_the_last_admin_stays(door):
+    await door.open()
+    admin = await door.actor()
+
+    with pytest.raises(Conflict, match="last admin"):
+        await door.store.run(offboarding.remove_person, admin, "admin")
+    with pytest.raises(Conflict, match="last admin"):
+        await door.store.run(people.change, door.settings, admin, "admin", {"roles": ["member"]})
+
+
+@pytest.mark.parametrize("removed_first", [False, True])
+async def test_erasing_deletes_content_and_keeps_receipts(door, removed_first):
+    await door.start()
+    chat, other = await door.member(1, "Zelda", email="z@example.com"), await door.member(2)
+    await chat.ask("Private matter")
+    await other.ask("Other business")
+    await door.settled()
+    admin, receipts = await door.actor(), await door.rows("receipts")
+
+    if removed_first:
+        await door.store.run(offboarding.remove_person, admin, "Zelda")
+    await door.store.run(offboarding.erase_person, admin, "Zelda")
+
+    stored = await door.everything()
+    assert not any(word in stored.lower() for word in ("private matter", "zelda", "z@example"))
+    assert "Other business" in stored
+    assert await door.rows("receipts") == receipts
+
+
+async def test_nothing_written_during_an_erasure_outlives_it(door):
+    await door.start("limits.surfaces.busy = 'queue'")
+    sam, admin = await door.add_person("Sam"), await door.actor()
+
+    async def write():
+        with pytest.raises(DoorstepError):
+            while True:
+                session = await door.store.run(sessions.create, door.settings, sam)
+                await door.submit(sam, session.id, "Private matter")
+
+    async def erase():
+        await until(lambda: door.model.calls >= 5)
+        await door.store.run(offboarding.erase_person, admin, "Sam")
+
+    await asyncio.gather(erase(), *(write() for _ in range(4)))
+    await door.stop()
+
+    assert "Private matter" not in await door.everything()
+    assert await door.rows("sessions") == []

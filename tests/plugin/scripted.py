@@ -1,0 +1,18 @@
+"""An agent that does what a test tells it to. It registers as any outside package's would."""
+
+from doorstep.agents.contract import AgentSettings
+
+
+class Scripted:
+    script = None
+
+    async def run(self, turn):
+        return await Scripted.script(turn)
+
+    async def close(self):
+        pass
+
+
+class ScriptedSettings(AgentSettings):
+    def open(self, secrets, tool_servers):
+        return Scripted()

@@ -1,0 +1,71 @@
+"""Scopes, redaction and text: the small rules that everything else leans on."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from doorstep.redaction import Redactor
+from doorstep.scopes import Scopes
+from doorstep.text import fenced, literal, visible, without_slashes
+
+seeded = settings(derandomize=True, deadline=None, database=None)
+tools = st.text("ab.", min_size=1, max_size=3).map("tool:{}".format)
+patterns = tools | st.text("ab.", max_size=3).map("tool:{}*".format)
+grants = st.lists(patterns, max_size=4).map(Scopes.parse)
+markup = st.text("`*_~[]()<>&\\!#ab \n\u202e")
+
+
+@seeded
+@given(grants, grants, tools)
+def test_an_intersection_allows_exactly_what_both_grants_allow(one, other, tool):
+    assert (tool in one & other) == (tool in one and tool in other)
+
+
+@pytest.mark.parametrize(
+    ("secret", "family"),
+    [
+        ("123456789:" + "Ab-_" * 8 + "xyz", "telegram_bot_token"),
+        ("sk-proj-" + "Ab1_" * 12, "api_key"),
+        ("AIza" + "x" * 35, "api_key"),
+        ("ghp_" + "x" * 36, "api_key"),
+        ("AKIA" + "X" * 16, "api_key"),
+        ("xoxb-" + "12345-" * 4 + "abc", "slack_token"),
+        ("dst_" + "x" * 43, "doorstep_token"),
+        ("-----BEGIN EC PRIVATE KEY-----\nAb+/\nCd==\n-----END EC PRIVATE KEY-----", "private_key"),
+        ("-----BEGIN PRIVATE KEY-----\\nAb+/ and never an end", "private_key"),
+    ],
+)
+def test_known_shapes_of_secrets_are_redacted(secret, family):
+    assert Redactor()(f"It is ({secret})!") == f"It is ([redacted {family}])!"
+
+
+def test_a_loaded_secret_of_any_shape_is_redacted_and_ordinary_text_is_not():
+    redact = Redactor()
+    redact.learn("correct horse battery")
+    ordinary = "risk-assessment-for-the-quarterly-review at 12:30, sk-learn, commit " + "3f" * 20
+
+    assert redact(f"correct horse battery; {ordinary}") == f"[redacted secret]; {ordinary}"
+
+
+@seeded
+@given(markup)
+def test_a_name_stays_text_in_markdown(name):
+    (inline,) = MarkdownIt().enable("strikethrough").parseInline(literal(name))
+    shown = "".join(token.content for token in inline.children if token.type == "text")
+
+    assert shown == visible(" ".join(name.split()))
+
+
+@seeded
+@given(markup)
+def test_nothing_breaks_out_of_a_fence(text):
+    (block,) = MarkdownIt().parse(fenced(text))
+
+    assert block.content == visible(text) + "\n"
+
+
+def test_advice_loses_its_slashes_only_from_commands():
+    advice = "Send `/pair CODE`, or /stop (see /usr/bin and a/new)."
+
+    assert without_slashes(advice) == "Send `pair CODE`, or `stop` (see /usr/bin and a/new)."
