@@ -29,6 +29,10 @@ def subscribe(tx: Transaction, actor: Actor, subscription: str) -> None:
     audit.record(tx, "device.added", actor, device_id, for_id=actor.id)
 
 
+def is_subscribed(tx: Transaction, actor: Actor) -> bool:
+    return tx.get(devices, token_id=actor.via) is not None
+
+
 def unsubscribe(tx: Transaction, actor: Actor) -> None:
     for device in tx.find(devices, token_id=actor.via):
         forget(tx, device.id, actor)
