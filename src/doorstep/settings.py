@@ -14,6 +14,7 @@ from doorstep.agents.tools.settings import ToolServerSettings
 from doorstep.channels.contract import SurfaceSettings
 from doorstep.config.home import CONFIG_FILE
 from doorstep.config.limits import Limits
+from doorstep.config.oidc import OidcSettings
 from doorstep.config.push import PushSettings
 from doorstep.config.section import Name, Section, Url
 from doorstep.errors import ConfigError, Invalid, suggest
@@ -67,6 +68,7 @@ class Settings(Section):
     tools: dict[Name, ToolServerSettings] = {}
     roles: dict[Name, list[str]] = {}
     """Named sets of scopes, beside `admin` and `member`."""
+    oidc: OidcSettings | None = None
     push: PushSettings = Field(default_factory=PushSettings)
     limits: Limits = Field(default_factory=Limits)
 

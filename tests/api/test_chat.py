@@ -60,7 +60,7 @@ async def visit(door, admin, monkeypatch):
         async def visit():
             http = aiohttp.ClientSession(door.url, cookie_jar=aiohttp.CookieJar(unsafe=True))
             await browsers.enter_async_context(http)
-            assert (await http.get("/")).url.path == "/chat/web"
+            assert (await http.get("/chat/web")).status == 200
             return Browser(door, http)
 
         yield visit

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from doorstep.api.chat.cookies import VisitorCookie
@@ -43,13 +43,6 @@ async def _visitor(request: Request, cookie: Cookie) -> Visitor:
 
 
 Visiting = Annotated[Visitor, Depends(_visitor)]
-
-
-@router.get("/")
-async def first_chat(request: Request) -> RedirectResponse:
-    context = context_of(request)
-    origins.check_host(request, context.settings.server)
-    return RedirectResponse(f"chat/{context.web_surfaces[0]}")
 
 
 @router.get("/chat/{surface_id}")

@@ -1,0 +1,1 @@
+"""The pages, and the forms that each of them posts."""

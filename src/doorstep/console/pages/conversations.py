@@ -1,0 +1,59 @@
+"""One's own conversations, wherever they began: to read, start, continue and stop."""
+
+from starlette.responses import Response
+
+from doorstep.api.inputs import MAX_KEY_CHARACTERS
+from doorstep.console.routing import Routes
+from doorstep.console.visit import Visit
+from doorstep.errors import Invalid
+from doorstep.runs import conversations, lifecycle, sessions
+from doorstep.runs.origins import Origin
+from doorstep.runs.submit import submit
+
+MESSAGES_PER_PAGE = 30
+
+routes = Routes()
+
+
+@routes.get("/")
+async def conversation_list(visit: Visit) -> Response:
+    found, after = await visit.run(conversations.listing, visit.page(25))
+    agents = sessions.usable_agents(visit.settings, await visit.actor())
+    return await visit.show("conversations.html", sessions=found, after=after, agents=agents)
+
+
+@routes.post("/conversations")
+async def begin(visit: Visit) -> Response:
+    origin = Origin("console", (await visit.actor()).via)
+    done = await visit.run_with_settings(
+        conversations.begin, visit.field("agent") or None, visit.field("text"), origin, _key(visit)
+    )
+    return visit.done(f"/conversations/{done.session_id}")
+
+
+@routes.get("/conversations/{id}")
+async def conversation(visit: Visit) -> Response:
+    found = await visit.run(conversations.read, visit.id, visit.page(MESSAGES_PER_PAGE))
+    return await visit.show("conversation.html", conversation=found)
+
+
+@routes.post("/conversations/{id}/messages")
+async def say(visit: Visit) -> Response:
+    origin = Origin("console", (await visit.actor()).via)
+    await visit.run_with_settings(
+        submit, visit.id, visit.field("text"), origin, idempotency_key=_key(visit)
+    )
+    return visit.done()
+
+
+@routes.post("/runs/{id}/stop")
+async def stop(visit: Visit) -> Response:
+    await visit.run(lifecycle.stop_own, visit.id)
+    return visit.done()
+
+
+def _key(visit: Visit) -> str:
+    key = visit.request.headers.get("idempotency-key", "")
+    if not 0 < len(key) <= MAX_KEY_CHARACTERS:
+        raise Invalid("message.key", "That message has no Idempotency-Key. Reload the page.")
+    return key

@@ -1,0 +1,98 @@
+// The socket says only that something changed. The page then fetches its live parts as they are now.
+
+import { update } from "./regions.js";
+import { root } from "./server.js";
+import { localiseTimes } from "./times.js";
+
+const FIRST_RETRY_MS = 500;
+const LONGEST_RETRY_MS = 15_000;
+const DEADLINE_MS = 30_000;
+
+const title = document.title;
+const connection = document.getElementById("connection");
+const source = document.querySelector("main [data-live]") ? location.href : `${root}/cards`;
+let socket;
+let retry;
+let retryMs = FIRST_RETRY_MS;
+let refreshing = false;
+let outdated = false;
+let known = waitingKeys();
+
+export function follow() {
+  countCards();
+  connect();
+  // A device that slept can hold a socket that is dead, and will never say so.
+  addEventListener("online", connect);
+  document.addEventListener("visibilitychange", () => document.hidden || connect());
+}
+
+function connect() {
+  clearTimeout(retry);
+  if (socket) {
+    socket.onclose = null;
+    socket.close();
+  }
+  const address = new URL(`${root}/live`, location.href.replace(/^http/, "ws"));
+  const { conversation } = document.querySelector("main").dataset;
+  if (conversation) address.searchParams.set("conversation", conversation);
+  socket = new WebSocket(address);
+  socket.onmessage = refresh;
+  socket.onclose = () => {
+    reconnectLater();
+    refresh(); // a refused socket gives no reason, and the page's answer does
+  };
+}
+
+function reconnectLater() {
+  if (retryMs > FIRST_RETRY_MS) connection.textContent = "Reconnecting…";
+  clearTimeout(retry);
+  retry = setTimeout(connect, retryMs * (1 + Math.random() / 2));
+  retryMs = Math.min(retryMs * 2, LONGEST_RETRY_MS);
+}
+
+export async function refresh() {
+  outdated = true;
+  if (refreshing) return;
+  refreshing = true;
+  try {
+    while (outdated) {
+      outdated = false;
+      await fetchRegions();
+    }
+    if (socket.readyState === WebSocket.OPEN) {
+      retryMs = FIRST_RETRY_MS;
+      connection.textContent = "";
+    }
+  } catch {
+    if (socket.readyState === WebSocket.OPEN) reconnectLater(); // a new socket begins with a refresh
+  } finally {
+    refreshing = false;
+  }
+}
+
+async function fetchRegions() {
+  const response = await fetch(source, { signal: AbortSignal.timeout(DEADLINE_MS) });
+  if (response.redirected) return location.assign(response.url); // signed out
+  if (!response.ok) throw new Error(response.statusText);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  localiseTimes(page);
+  for (const fresh of page.querySelectorAll("[data-live]")) {
+    const region = document.getElementById(fresh.id);
+    if (region) update(region, fresh);
+  }
+  countCards();
+}
+
+function waitingKeys() {
+  return [...document.querySelectorAll("#cards .waiting")].map((card) => card.dataset.key);
+}
+
+function countCards() {
+  const keys = waitingKeys();
+  for (const count of document.querySelectorAll(".count")) count.textContent = keys.length || "";
+  document.title = keys.length ? `(${keys.length}) ${title}` : title;
+  if (keys.some((key) => !known.includes(key))) {
+    document.getElementById("announcement").textContent = `A new card. ${keys.length} waiting for you.`;
+  }
+  known = keys;
+}

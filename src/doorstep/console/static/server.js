@@ -1,0 +1,24 @@
+// Requests to the console, and how a refusal is shown.
+
+export const root = document.documentElement.dataset.root;
+const csrfToken = document.querySelector("meta[name=csrf-token]").content;
+const UNREACHABLE = "Doorstep can’t be reached. Check your connection, and try again.";
+
+export async function post(address, fields = {}, headers = {}) {
+  const response = await fetch(address, {
+    method: "POST",
+    headers: { "X-CSRF-Token": csrfToken, ...headers },
+    body: new URLSearchParams(fields),
+  }).catch(() => Promise.reject(new Error(UNREACHABLE)));
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({ message: UNREACHABLE }));
+  throw new Error(problem.message);
+}
+
+/** Puts a message in the place that a form has for it, with `this` as code. */
+export function showTrouble(form, message) {
+  const parts = message.split("`").map((text, index) =>
+    index % 2 ? Object.assign(document.createElement("code"), { textContent: text }) : text,
+  );
+  form.querySelector(".trouble").replaceChildren(...parts.filter(Boolean));
+}

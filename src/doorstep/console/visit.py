@@ -1,0 +1,111 @@
+"""One browser's request. Its sign-in is checked in the very transaction that acts on it."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from starlette.datastructures import ImmutableMultiDict
+from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+
+from doorstep.access import people, tokens
+from doorstep.access.actors import Actor
+from doorstep.api.context import context_of
+from doorstep.console import addresses
+from doorstep.console.cookies import Cookie
+from doorstep.console.frame import Frame
+from doorstep.settings import Settings
+from doorstep.store import Page, Transaction
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Visit:
+    def __init__(self, request: HTTPConnection) -> None:
+        self.request = request
+        self.context = context_of(request)
+        self.settings = self.context.settings
+        self.cookie = Cookie(self.settings.server)
+        self.form: ImmutableMultiDict[str, str] = ImmutableMultiDict()
+        self._secret = self.cookie.read(request)
+
+    # What was asked
+
+    @property
+    def csrf_token(self) -> str:
+        """Only whoever has the cookie can work it out, and it does not give the cookie away."""
+        return tokens.digest(f"csrf {self._secret}")
+
+    @property
+    def id(self) -> str:
+        return str(self.request.path_params["id"])
+
+    def field(self, name: str) -> str:
+        return self.form.get(name, "")
+
+    def query(self, name: str) -> str:
+        return self.request.query_params.get(name, "").strip()
+
+    def page(self, limit: int = 50) -> Page:
+        return Page(limit, self.query("after") or None)
+
+    # Calling the core
+
+    async def actor(self) -> Actor:
+        return await self.run(lambda tx, actor: actor)
+
+    async def run(
+        self,
+        rule: Callable[Concatenate[Transaction, Actor, P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        def signed_in(tx: Transaction) -> T:
+            actor = tokens.authenticate(tx, self.settings, self._secret, tokens.Kind.BROWSER)
+            return rule(tx, actor, *args, **kwargs)
+
+        return await self.context.store.run(signed_in)
+
+    async def run_with_settings(
+        self,
+        rule: Callable[Concatenate[Transaction, Settings, Actor, P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        return await self.run(lambda tx, actor: rule(tx, self.settings, actor, *args, **kwargs))
+
+    async def names(self, person_ids: Iterable[str | None]) -> dict[str, str]:
+        known = set(filter(None, person_ids))
+        return await self.context.store.run(lambda tx: {i: people.name_of(tx, i) for i in known})
+
+    # Answering
+
+    async def show(self, template: str, status: int = 200, /, **shown: Any) -> Response:
+        """A page with the sidebar."""
+        frame = await self.run_with_settings(Frame.load)
+        return await self.render(template, status, frame=frame, actor=frame.actor, **shown)
+
+    async def render(self, template: str, status: int = 200, /, **shown: Any) -> Response:
+        from doorstep.console import rendering  # here, so that starting up does not pay for Jinja
+
+        shown |= {
+            "root": addresses.path(self.settings.server),
+            "settings": self.settings,
+            "csrf_token": self.csrf_token,
+            "query": self.request.query_params,
+        }
+        # In a thread, since long Markdown takes seconds.
+        html = await asyncio.to_thread(rendering.render, template, self.context.redact, shown)
+        return HTMLResponse(html, status)
+
+    def redirect(self, page: str) -> Response:
+        return RedirectResponse(addresses.path(self.settings.server, page), 303)
+
+    def done(self, then: str | None = None) -> Response:
+        """The answer to a form. The page's script refreshes what is live, or goes on to `then`."""
+        if then is None:
+            return Response(status_code=204)
+        return JSONResponse({"location": addresses.path(self.settings.server, then)})
