@@ -30,6 +30,7 @@ _BY_ID = _WITH_NAMES.where(link_requests.c.id == param("id"))
 _WAITING = _WITH_NAMES.where(
     link_requests.c.decided_at.is_(None), link_requests.c.expires_at > param("now")
 ).order_by(link_requests.c.created_at)
+_EXPIRING_AFTER = link_requests.select().where(link_requests.c.expires_at > param("moment"))
 _LAST_TURN = select(
     func.max(link_requests.c.created_at),
     func.max(link_requests.c.decided_at).filter(link_requests.c.result == "denied"),
@@ -74,7 +75,7 @@ def knock(
         created_at=tx.now,
         expires_at=tx.now + lifetime,
     )
-    request = _present(tx, request_id)
+    request = present(tx, request_id)
     audit.record(tx, "link.requested", None, request_id, for_id=request.for_id, channel=surface_id)
     return request
 
@@ -83,6 +84,11 @@ def waiting_for(tx: Transaction, actor: Actor) -> list[Row]:
     """The open requests that the actor may decide, the oldest first."""
     actor.scopes.require(SURFACE_READ)
     return [request for request in tx.all(_WAITING, now=tx.now) if is_for(actor, request)]
+
+
+def expiring_after(tx: Transaction, moment: float) -> list[Row]:
+    """Whether decided or not, and whoever they are for."""
+    return tx.all(_EXPIRING_AFTER, moment=moment)
 
 
 def is_for(actor: Actor, request: Row) -> bool:
@@ -109,7 +115,7 @@ def approve(tx: Transaction, actor: Actor, request_id: str, for_whom: str | None
         control.card_changed(tx, Change.LINK_DECIDED, request, "sent")
         tx.update(link_requests, {"id": request.id}, for_id=person.id)
         audit.record(tx, "link.request_sent", actor, request.id, for_id=person.id)
-        _present(tx, request.id)
+        present(tx, request.id)
     else:
         raise Invalid("request.not_yours_to_send", "That request names you. Approve or deny it.")
     return find(tx, request.id)
@@ -132,7 +138,7 @@ def withdraw(tx: Transaction, channel: str, identity: str) -> None:
         _close(tx, None, request, Result.WITHDRAWN)
 
 
-def _present(tx: Transaction, request_id: str) -> Row:
+def present(tx: Transaction, request_id: str) -> Row:
     """Put the card before whoever is to decide it."""
     (request,) = tx.all(_BY_ID, id=request_id)
     control.card_changed(tx, Change.LINK_REQUESTED, request)

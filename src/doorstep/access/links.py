@@ -48,16 +48,12 @@ def create(
     delegate: str | None = None,
 ) -> Row:
     """Link a sender to the person who approved it, and tell that person's other chats."""
-    link_id = new_id("lnk")
-    for chat in own_chats(tx, person_id):
-        notify(tx, chat, Trigger.LINK_ADDED, link_id)
-    tx.insert(
-        links,
-        id=link_id,
+    link_id = add(
+        tx,
+        person_id,
         channel=channel,
         identity=sender.identity,
         name=sender.name and storable(sender.name)[:80],
-        person_id=person_id,
         granted_scopes=str(grant),
         delegate=delegate,
         address=address,
@@ -75,8 +71,17 @@ def create(
         source=source_id,
         scopes=list(grant),
     )
-    control.links_changed(tx, person_id)
     return tx.get(links, id=link_id)
+
+
+def add(tx: Transaction, person_id: str, **columns: object) -> str:
+    """Store a link and tell of it. The caller audits how it came about."""
+    link_id = new_id("lnk")
+    for chat in own_chats(tx, person_id):
+        notify(tx, chat, Trigger.LINK_ADDED, link_id)
+    tx.insert(links, id=link_id, person_id=person_id, **columns)
+    control.links_changed(tx, person_id)
+    return link_id
 
 
 def live(tx: Transaction, channel: str, identity: str) -> Row | None:
