@@ -26,7 +26,7 @@ INTERRUPTED = 128 + signal.SIGINT
 @app.command()
 def serve(
     role: Annotated[
-        list[Literal["api", "surface", "worker"]] | None,
+        list[Literal["api", "surface", "worker", "notify"]] | None,
         typer.Option(help="Run only this role. May be repeated."),
     ] = None,
     log_level: Annotated[
