@@ -1,0 +1,226 @@
+"""`doorstep links`: who acts as whom on every channel, and the requests that wait."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from doorstep.cli.host import acting_as, on_loop
+from doorstep.cli.options import As, Json
+from doorstep.cli.output import print_json, print_listing, print_table, say, when
+from doorstep.errors import Invalid
+
+if TYPE_CHECKING:
+    from doorstep.store import Row
+
+app = typer.Typer(name="links", help="Decide link requests; list, remove, export and import links.")
+
+RequestId = Annotated[str, typer.Argument(help="Its id, from `links requests`.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds `v1`.")]
+
+MAX_RECORD_BYTES = 64 * 1024
+_RECORD = re.compile(r"v1/(links/[^/]+/[0-9a-f]{64}|linkRequests/[0-9a-f]{32})\.json")
+
+
+@app.command("list")
+@on_loop
+async def list_links(who: As = None, as_json: Json = False) -> None:
+    """List your links, or as an admin everyone's."""
+    from doorstep.access import links
+    from doorstep.views.links import Link
+
+    async with acting_as(who) as host:
+        found = await host.everything(lambda tx, page: links.all_live(tx, host.actor, page))
+    if as_json:
+        print_listing(map(Link.of, found))
+    else:
+        _print_links(found, "There are no links. Make one with `doorstep surface pair`.")
+
+
+@app.command()
+@on_loop
+async def requests(who: As = None, as_json: Json = False) -> None:
+    """List the requests that are yours to decide."""
+    from doorstep.access import link_requests
+    from doorstep.views.links import LinkRequest
+
+    async with acting_as(who) as host:
+        found = await host.store.run(link_requests.waiting_for, host.actor)
+    if as_json:
+        print_listing(map(LinkRequest.of, found))
+        return
+    rows = [
+        (one.id, one.channel, one.identity, one.email, one.for_name, when(one.expires_at), one.name)
+        for one in found
+    ]
+    headings = "Request", "Channel", "Identity", "Email", "For", "Expires", "Name"
+    print_table(headings, rows, "No request is waiting for you.")
+
+
+@app.command()
+@on_loop
+async def approve(
+    request: RequestId,
+    for_whom: Annotated[
+        str | None,
+        typer.Option(
+            "--for",
+            metavar="PERSON",
+            help="Send a request that names nobody on to this person. Name yourself to link it.",
+        ),
+    ] = None,
+    who: As = None,
+    as_json: Json = False,
+) -> None:
+    """Link the identity to you, or as an admin send its request on."""
+    from doorstep.access import link_requests, links
+    from doorstep.views.links import LinkDecision
+
+    async with acting_as(who) as host:
+        decided = await host.store.run(link_requests.approve, host.actor, request, for_whom)
+    if as_json:
+        print_json(LinkDecision.of(decided))
+    elif decided.result:
+        say(f"Linked. {links.describe(decided)} now acts as {decided.for_name}.")
+    else:
+        say(f"Sent on to {decided.for_name}, who alone can approve it.")
+
+
+@app.command()
+@on_loop
+async def deny(request: RequestId, who: As = None, as_json: Json = False) -> None:
+    """Refuse a request."""
+    from doorstep.access import link_requests, links
+    from doorstep.views.links import LinkDecision
+
+    async with acting_as(who) as host:
+        decided = await host.store.run(link_requests.deny, host.actor, request)
+    if as_json:
+        print_json(LinkDecision.of(decided))
+    else:
+        say(f"Denied. {links.describe(decided)} stays unlinked.")
+
+
+@app.command()
+@on_loop
+async def remove(
+    channel: Annotated[str, typer.Argument(help="From `links list`.")],
+    identity: Annotated[str, typer.Argument(help="From `links list`.")],
+    who: As = None,
+    as_json: Json = False,
+) -> None:
+    """Unlink an identity, stop its runs, and drop what was still to be sent there."""
+    from doorstep.access import links
+    from doorstep.offboarding import revoke_identity
+    from doorstep.views.links import Link
+
+    async with acting_as(who) as host:
+        link = await host.store.run(revoke_identity, host.actor, channel, identity)
+    if as_json:
+        print_json(Link.of(link))
+    else:
+        say(f"Removed. {links.describe(link)} no longer acts as {link.person_name}.")
+
+
+@app.command("export")
+@on_loop
+async def export_links(folder: Folder, who: As = None, as_json: Json = False) -> None:
+    """Write a file for each link and recent request, in place of any earlier export there."""
+    from doorstep import link_archive
+    from doorstep.views.links import Transfer
+
+    async with acting_as(who) as host:
+        files = await host.store.run(link_archive.export, host.settings, host.actor)
+    _write(folder, files)
+    links = sum(path.startswith(link_archive.LINKS) for path in files)
+    written = Transfer(links=links, requests=len(files) - links)
+    if as_json:
+        print_json(written)
+    else:
+        say(f"Exported to {folder}. Links: {written.links}. Requests: {written.requests}.")
+
+
+@app.command("import")
+@on_loop
+async def import_links(folder: Folder, who: As = None, as_json: Json = False) -> None:
+    """Add the links and requests of an export: all that are missing, or on any error none."""
+    from doorstep import link_archive
+    from doorstep.views.links import Transfer
+
+    files = _read(folder)
+    async with acting_as(who) as host:
+        added = await host.store.run(link_archive.restore, host.settings, host.actor, files)
+    if as_json:
+        print_json(Transfer(links=len(added.links), requests=added.requests))
+        return
+    _print_links(added.links, "No link was missing.")
+    known = len(files) - len(added.links) - added.requests
+    say(f"Links added: {len(added.links)}. Requests: {added.requests}. Known already: {known}.")
+
+
+def _print_links(links: list[Row], empty: str) -> None:
+    rows = [
+        (one.channel, one.identity, one.person_name, one.delegate, when(one.approved_at), one.name)
+        for one in links
+    ]
+    print_table(("Channel", "Identity", "Acts as", "Delegate", "Approved", "Name"), rows, empty)
+
+
+def _read(folder: Path) -> dict[str, bytes]:
+    files = {}
+    with _explaining("read", folder):
+        if not (folder / "v1").is_dir():
+            raise Invalid("archive", f"{folder} has no `v1` in it. Give the folder of an export.")
+        for path, file in _contents(folder).items():
+            if not file.is_file() or file.stat().st_size > MAX_RECORD_BYTES:
+                problem = "A record is a regular file of at most 64 KiB. Take this one out."
+                raise Invalid("archive", f"{path}: {problem} Nothing was imported.")
+            files[path] = file.read_bytes()
+    return files
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    with _explaining("write", folder):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / "v1").mkdir(mode=0o700, exist_ok=True)
+        # First, so that not even an interrupted export holds a link that has been removed.
+        for path, file in _contents(folder).items():
+            if path not in files and _RECORD.fullmatch(path):
+                file.unlink()
+        for path, content in files.items():
+            for parent in reversed(Path(path).parents):
+                (folder / parent).mkdir(mode=0o700, exist_ok=True)
+            file = folder / path
+            with NamedTemporaryFile(dir=file.parent, prefix=".", delete=False) as draft:
+                draft.write(content)
+            Path(draft.name).replace(file)
+
+
+def _contents(folder: Path) -> dict[str, Path]:
+    """By their paths in the archive. Hidden files are the litter of editors and file managers."""
+    found = {}
+    unread = [top for top in (folder / "v1/links", folder / "v1/linkRequests") if top.exists()]
+    while unread:  # `rglob` would pass over an unreadable folder in silence
+        for entry in unread.pop().iterdir():
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir() and not entry.is_symlink():
+                unread.append(entry)
+            else:
+                found[entry.relative_to(folder).as_posix()] = entry
+    return found
+
+
+@contextmanager
+def _explaining(verb: str, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"Can't {verb} {error.filename or folder}: {error.strerror}."
+        raise Invalid("archive", f"{cause} Check the path and its owner.") from None

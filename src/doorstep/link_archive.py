@@ -1,0 +1,282 @@
+"""Links and link requests as an archive: one small JSON document each, under a path of its own."""
+
+import hashlib
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+)
+from pydantic.alias_generators import to_camel
+
+from doorstep import audit, clock
+from doorstep.access import ADMISSION, link_requests, links, people, surfaces
+from doorstep.access.actors import HOST, Actor, act_as
+from doorstep.access.link_requests import Result
+from doorstep.errors import Conflict, Forbidden, Invalid, NotFound
+from doorstep.scopes import ADMIN, Scopes
+from doorstep.settings import Settings
+from doorstep.store import Row, Transaction, tables
+
+LINKS = "v1/links"
+REQUESTS = "v1/linkRequests"
+MAX_NAME = 80
+
+
+def _at_most(limit: int) -> AfterValidator:
+    def check(text: str) -> str:
+        if not 0 < len(text.encode()) <= limit:
+            raise ValueError(f"give 1 to {limit:,} bytes")
+        return text
+
+    return AfterValidator(check)
+
+
+_Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+_Name = Annotated[_Text, AfterValidator(lambda name: name if len(name) <= MAX_NAME else None)]
+_Identity = Annotated[_Text, _at_most(500)]
+_Address = Annotated[_Text, _at_most(2000)]
+_Channel = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,39}$")]
+_Time = Annotated[
+    AwareDatetime,
+    Field(gt=clock.utc(0)),
+    PlainSerializer(lambda at: at.isoformat(timespec="milliseconds").replace("+00:00", "Z")),
+]
+
+
+class _Record(BaseModel):
+    # Strict, since a date given as a number could count from 1970 or from 2001.
+    model_config = ConfigDict(
+        strict=True,
+        defer_build=True,
+        validate_by_name=True,
+        alias_generator=lambda name: to_camel(name.removesuffix("_")),
+    )
+
+    channel: _Channel
+    identity: _Identity
+    name: _Name | None = None
+    address: _Address | None = None
+
+    @property
+    def content(self) -> bytes:
+        return f"{self.model_dump_json(by_alias=True, exclude_none=True, indent=2)}\n".encode()
+
+
+class _Link(_Record):
+    user: _Text
+    user_known_as: _Text | None = None
+    approved_by: _Text
+    approved_at: _Time
+    scopes: list[str] | None = None
+    delegate: Annotated[_Text, Field(min_length=1, max_length=MAX_NAME)] | None = None
+    agent: _Channel | None = None
+
+    @property
+    def path(self) -> str:
+        return f"{LINKS}/{self.channel}/{hashlib.sha256(self.identity.encode()).hexdigest()}.json"
+
+
+class _Request(_Record):
+    id: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+    email: Annotated[_Text, Field(max_length=320)] | None = None
+    for_: _Text | None = None
+    for_known_as: _Text | None = None
+    created: _Time
+    expires: _Time
+    result: Literal["approved", "denied"] | None = None
+    withdrawn: Literal[True] | None = None
+    by: _Text | None = None
+    decided_at: _Time | None = None
+
+    @property
+    def path(self) -> str:
+        return f"{REQUESTS}/{self.id}.json"
+
+
+R = TypeVar("R", _Link, _Request)
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    links: list[Row]
+    requests: int
+
+
+def export(tx: Transaction, settings: Settings, admin: Actor) -> dict[str, bytes]:
+    """By path: every live link, and each request that waits or may still hold its identity back."""
+    _require_host_admin(tx, admin)
+    since = tx.now - settings.limits.link_requests.hours * clock.HOUR
+    live = [_link_record(tx, link) for link in tx.find(tables.links, revoked_at=None)]
+    recent = [_request_record(tx, row) for row in link_requests.expiring_after(tx, since)]
+    audit.record(tx, "links.exported", admin, HOST, links=len(live), requests=len(recent))
+    records: list[_Link | _Request] = [*live, *recent]
+    return {record.path: record.content for record in records}
+
+
+def restore(tx: Transaction, settings: Settings, admin: Actor, files: Mapping[str, bytes]) -> Added:
+    """Add what is missing, and change nothing that is there. One bad file refuses them all."""
+    _require_host_admin(tx, admin)
+    new_links, new_requests = [], 0
+    # Links first, so that no card is raised for an identity that the archive also links.
+    for path in sorted(files, key=lambda path: (path.startswith(REQUESTS), path)):
+        with _blaming(path):
+            if path.startswith(REQUESTS):
+                request = _parse(_Request, path, files[path])
+                new_requests += _add_request(tx, settings, admin, request)
+            elif link := _add_link(tx, settings, admin, _parse(_Link, path, files[path])):
+                new_links.append(link)
+    audit.record(tx, "links.imported", admin, HOST, links=len(new_links), requests=new_requests)
+    return Added(new_links, new_requests)
+
+
+def _require_host_admin(tx: Transaction, actor: Actor) -> None:
+    """An import links identities to other people, which no route may do."""
+    actor.scopes.require(ADMIN)
+    if actor.via != HOST:
+        raise Forbidden("archive.host_only", "Run `doorstep links` on the host for this.")
+    tx.lock(ADMISSION)
+
+
+def _link_record(tx: Transaction, link: Row) -> _Link:
+    return _Link(
+        **_columns(link, "channel identity name address approved_by delegate agent"),
+        user=link.person_id,
+        user_known_as=_known_as(tx, link.person_id),
+        approved_at=clock.utc(link.approved_at),
+        scopes=link.granted_scopes.split(),
+    )
+
+
+def _request_record(tx: Transaction, request: Row) -> _Request:
+    withdrawn = request.result == Result.WITHDRAWN
+    return _Request(
+        **_columns(request, "id channel identity name address email"),
+        for_=request.for_id,
+        for_known_as=request.for_id and _known_as(tx, request.for_id),
+        created=clock.utc(request.created_at),
+        expires=clock.utc(request.expires_at),
+        result="denied" if withdrawn else request.result,
+        withdrawn=True if withdrawn else None,
+        by=request.decided_by,
+        decided_at=request.decided_at and clock.utc(request.decided_at),
+    )
+
+
+def _columns(source: object, names: str) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names.split()}
+
+
+def _known_as(tx: Transaction, person_id: str) -> str | None:
+    person = tx.get(tables.people, id=person_id, removed_at=None)
+    return (person.email or person.name) if person else None
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (Invalid, Conflict, NotFound) as error:
+        raise Invalid(error.code, f"{path}: {error.message} Nothing was imported.") from None
+
+
+def _parse(shape: type[R], path: str, content: bytes) -> R:
+    try:
+        record = shape.model_validate_json(content.removeprefix(BOM_UTF8))
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = f"`{first['loc'][0]}`: " if first["loc"] else ""
+        remedy = "Correct the file, as UTF-8 JSON, or take it out."
+        raise Invalid("archive.malformed", f"{field}{first['msg']}. {remedy}") from None
+    if record.path != path:
+        raise Invalid("archive.misplaced", f"Its content belongs at {record.path}. Move it there.")
+    return record
+
+
+def _person(tx: Transaction, who: str, known_as: str | None = None) -> Row | None:
+    """Another installation's ids mean nothing here. Someone who was removed here stays so."""
+    if known_as and not tx.get(tables.people, id=who) and who.startswith("per_"):
+        who = known_as
+    return people.lookup(tx, who)
+
+
+def _nobody(field: str, who: str) -> Invalid:
+    remedy = "Add them, or give an id, email or name from `doorstep people list`."
+    return Invalid("archive.person", f"`{field}` is {who[:320]!r}, who is nobody here. {remedy}")
+
+
+def _add_link(tx: Transaction, settings: Settings, admin: Actor, link: _Link) -> Row | None:
+    surfaces.find(tx, settings, link.channel)
+    person = _person(tx, link.user, link.user_known_as)
+    owner = person and act_as(tx, settings, person.id, HOST)
+    if owner is None:
+        raise _nobody("user", link.user_known_as or link.user)
+    if link.delegate and link.scopes is None:
+        raise Invalid("archive.scopes", "A `delegate` needs `scopes`. Spell them out.")
+    grant = links.default_grant(owner) if link.scopes is None else Scopes.parse(link.scopes)
+    if existing := links.live(tx, link.channel, link.identity):
+        if existing.person_id == owner.id:
+            return None
+        holder = people.name_of(tx, existing.person_id)
+        remedy = "Take the file out, or run `doorstep links remove` first."
+        raise Conflict("archive.linked", f"That identity is linked to {holder}. {remedy}")
+    approver = owner if link.approved_by == link.user else _person(tx, link.approved_by) or admin
+    link_requests.withdraw(tx, link.channel, link.identity)
+    link_id = links.add(
+        tx,
+        owner.id,
+        **_columns(link, "channel identity name address delegate agent"),
+        granted_scopes=str(grant),
+        approved_by=approver.id,
+        approved_at=min(link.approved_at.timestamp(), tx.now),
+    )
+    detail = {"channel": link.channel, "scopes": list(grant)}
+    audit.record(tx, "link.imported", admin, link_id, for_id=owner.id, approver_id=None, **detail)
+    return links.get(tx, admin, link_id)
+
+
+def _add_request(tx: Transaction, settings: Settings, admin: Actor, request: _Request) -> bool:
+    surfaces.find(tx, settings, request.channel)
+    if link_requests.find(tx, request.id):
+        return False
+    limits = settings.limits.link_requests
+    created_at = min(request.created.timestamp(), tx.now)
+    expires_at = min(request.expires.timestamp(), tx.now + limits.hours * clock.HOUR)
+    person = request.for_ and _person(tx, request.for_, request.for_known_as)
+    waits = request.result is None and expires_at > tx.now
+    if waits:
+        waiting = link_requests.expiring_after(tx, tx.now)
+        waiting = [(one.channel, one.identity) for one in waiting if one.decided_at is None]
+        sender = request.channel, request.identity
+        if sender in waiting or links.live(tx, *sender):
+            return False
+        if request.for_ and not person:
+            raise _nobody("for", request.for_known_as or request.for_)
+        if len(waiting) >= limits.waiting:
+            message = f"At most {limits.waiting} requests may wait. Decide some, or take files out."
+            raise Conflict("archive.too_many_requests", message)
+    decider = request.by and _person(tx, request.by)
+    decided_at = min((request.decided_at or request.created).timestamp(), tx.now)
+    tx.insert(
+        tables.link_requests,
+        **_columns(request, "id channel identity name address email"),
+        for_id=person.id if person else None,
+        created_at=created_at,
+        expires_at=expires_at,
+        result=request.result and (Result.WITHDRAWN.value if request.withdrawn else request.result),
+        decided_by=decider.id if decider else None,
+        decided_at=decided_at if request.result else None,
+    )
+    audit.record(tx, "link.request_imported", admin, request.id, channel=request.channel)
+    if waits:
+        link_requests.present(tx, request.id)
+    return True
