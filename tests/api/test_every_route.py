@@ -22,6 +22,7 @@ class Access(NamedTuple):
 
 ROUTES = {
     "GET /v1/openapi.json": Access(None),
+    "POST /v1/rpc": Access(None),  # its methods have scopes of their own
     "GET /v1/agents": Access(None),
     "GET /v1/me": Access(None),
     "POST /v1/me/messages": Access("run.write", body={"text": "hi"}),
@@ -55,13 +56,14 @@ ROUTES = {
     "DELETE /v1/surfaces/pairings/{pairing_id}": Access("surface.write", "admins"),
 }
 CHAT_ROUTES = {
-    "GET /",
     "GET /static/{path}",
     "GET /chat/{surface_id}",
     "POST /chat/{surface_id}/messages",
     "POST /chat/{surface_id}/poll",
 }
 """A stranger may call these. The gate stands behind them, which `test_chat.py` tests."""
+WEBSOCKETS = {"GET /v1/rpc"}
+"""`tests/control` tests who may open these."""
 SURFACE_ROUTES = {route for route in ROUTES if "/v1/surfaces" in route}
 MISSING = defaultdict(lambda: "nothing")
 
@@ -72,7 +74,7 @@ def routes_of(door):
         f"{method} {route.path_format}"
         for route in app.routes
         for method in getattr(route, "methods", ["GET"])
-    }
+    } - WEBSOCKETS
 
 
 async def walk(caller, route, ids, expect, body=None):
@@ -165,7 +167,6 @@ async def test_surface_routes_and_the_chat_are_off_by_default(door):
     assert routes_of(door) == set(ROUTES) - SURFACE_ROUTES
     for route in SURFACE_ROUTES:
         assert (await walk(admin, route, MISSING, 404))["code"] == "route.not_found"
-    for path in ("/", "/chat/web"):
-        assert (await admin.http.get(path)).status == 404
+    assert (await admin.http.get("/chat/web")).status == 404
     assert not [path for path in (await admin.get("/openapi.json"))["paths"] if "surface" in path]
     assert (await admin.run("hello"))["answer"] == "hello"

@@ -7,6 +7,7 @@ from doorstep.api import problems, rest
 from doorstep.api.bounds import Bounds
 from doorstep.api.context import Context
 from doorstep.api.pages.headers import SecurityHeaders
+from doorstep.api.rpc import routes as rpc
 from doorstep.redaction import Redactor
 from doorstep.settings import Settings
 from doorstep.store import Store
@@ -14,7 +15,7 @@ from doorstep.store import Store
 
 def build_app(store: Store, settings: Settings, redact: Redactor) -> FastAPI:
     context = Context(store, settings, redact)
-    routes = rest.routes(settings)
+    routes = rest.routes(settings) + rpc.ROUTES
     if context.web_surfaces:
         from doorstep.api.chat import routes as chat
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 
 from doorstep.access import tokens
 from doorstep.access.actors import Actor
@@ -25,7 +26,7 @@ _PROBLEM = {
 
 
 class Caller:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: HTTPConnection) -> None:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             message = "Send `Authorization: Bearer TOKEN`. Make one with `doorstep token create`."

@@ -8,7 +8,9 @@ from contextlib import contextmanager
 import uvicorn
 
 from doorstep.api import build_app, end_streams
+from doorstep.api.bounds import MAX_BODY_BYTES
 from doorstep.app.installation import Installation
+from doorstep.console import site
 from doorstep.errors import ConfigError
 from doorstep.settings import ServerSettings
 
@@ -16,6 +18,7 @@ from doorstep.settings import ServerSettings
 class HttpServer(uvicorn.Server):
     def __init__(self, installation: Installation) -> None:
         app = build_app(installation.store, installation.settings, installation.secrets.redactor)
+        app.router.routes += site.routes(installation.settings, installation.secrets)
         self._app = app
         super().__init__(
             uvicorn.Config(
@@ -24,6 +27,7 @@ class HttpServer(uvicorn.Server):
                 log_config=None,
                 access_log=False,
                 server_header=False,
+                ws_max_size=MAX_BODY_BYTES,
                 timeout_graceful_shutdown=1,
             )
         )
