@@ -264,7 +264,7 @@ def _add_request(tx: Transaction, settings: Settings, admin: Actor, request: _Re
         if len(waiting) >= limits.waiting:
             message = f"At most {limits.waiting} requests may wait. Decide some, or take files out."
             raise Conflict("archive.too_many_requests", message)
-    decider = request.by and _person(tx, request.by)
+    decider = person if request.by == request.for_ else request.by and _person(tx, request.by)
     decided_at = min((request.decided_at or request.created).timestamp(), tx.now)
     tx.insert(
         tables.link_requests,
