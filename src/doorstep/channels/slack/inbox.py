@@ -43,7 +43,7 @@ class _Filling:
 
     async def _next(self) -> tuple[list[Inbound], bool]:
         """No items once the gap is filled."""
-        return await anext(self._slices, ([], False))
+        return await anext(self._slices, None) or ([], False)
 
 
 class Inbox:
