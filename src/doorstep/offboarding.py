@@ -4,7 +4,7 @@ from doorstep import audit
 from doorstep.access import ADMISSION, control, link_requests, links, pairing, people
 from doorstep.access.actors import Actor
 from doorstep.errors import NotFound
-from doorstep.outbox.queue import QUEUES
+from doorstep.outbox.queue import QUEUES, chat_topic
 from doorstep.runs import lifecycle, records, session_keys
 from doorstep.runs.origins import Origin
 from doorstep.scopes import ADMIN, SURFACE_WRITE
@@ -84,6 +84,7 @@ def _revoke(tx: Transaction, actor: Actor, link: Row) -> None:
     session_keys.rotate_all(tx, link.id)
     for queue in QUEUES:
         queue.drop(tx, link.id, link.channel)
+    tx.signal(chat_topic(link.channel, link.address))
     pairing.void_unused(tx, link.person_id, link.channel)
     control.links_changed(tx, link.person_id)
     audit.record(tx, "link.revoked", actor, link.id, for_id=link.person_id)

@@ -55,6 +55,11 @@ def topic(sender: str) -> str:
     return f"outbox {sender}"
 
 
+def chat_topic(surface_id: str, address: str) -> str:
+    """For a browser that waits on its own messages."""
+    return f"outbox {surface_id} {address}"
+
+
 class Queue:
     """The rows that one sender dispatches: those for one surface, or for one push provider."""
 
@@ -102,6 +107,7 @@ class Queue:
             **content,
         )
         tx.signal(topic(to.surface_id))
+        tx.signal(chat_topic(to.surface_id, to.address))
 
     def claim(self, tx: Transaction, sender: str, room: int) -> tuple[list[Row], float | None]:
         """Rows that count as in flight from now on, and when the next one is due."""
@@ -174,7 +180,7 @@ class Queue:
         where = {"device_id": device_id, "settled_at": None, "link_id": link_id}
         dropped = State.DROPPED.value
         tx.update(self.table, where, state=dropped, reason="link.revoked", settled_at=tx.now)
-        tx.signal(topic(device_id))
+        tx.signal(topic(device_id))  # what was dropped may have stood before a notice
 
     def mark_collected(self, tx: Transaction, row_id: int) -> None:
         where = {"id": row_id, "settled_at": None}

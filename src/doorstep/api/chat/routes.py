@@ -78,7 +78,8 @@ async def _await_news(request: Request, visitor: Visitor, asked: Poll) -> News:
         changed = bool(news.parcels) or news.person_id is None or news.working != asked.working
         return changed or context.streams.closing or time.monotonic() >= deadline
 
-    with context.store.wakeups.listen(queue.topic(visitor.surface_id)) as bell:
+    topic = queue.chat_topic(visitor.surface_id, visitor.identity)
+    with context.store.wakeups.listen(topic) as bell:
         news = await context.store.run(visitor.look, asked.confirmed)
         if news.person_id is None or is_due(news):
             return news
