@@ -1,0 +1,72 @@
+"""Groups and topics, through the whole core."""
+
+from tests.agents.conftest import shop  # noqa: F401
+from tests.agents.support import calling, shop_call
+from tests.harness import until
+
+GROUP = -5
+GROUPS_ON = "surfaces.telegram.groups = true"
+
+
+def in_topic(topic, chat=GROUP):
+    return {"chat": chat, "message_thread_id": topic, "is_topic_message": True}
+
+
+def sent_to(door, topic, chat=GROUP):
+    posts = [params for method, params in door.telegram.requests if method == "sendMessage"]
+    return [p["text"] for p in posts if (p["chat_id"], p.get("message_thread_id")) == (chat, topic)]
+
+
+async def history_after(door, member, text, **place):
+    """What the model was told by people, once this has been answered."""
+    await member.receipt(f"@rig_bot {text}", **place)
+    await door.settled()
+    return [m["content"] for m in door.model.requests[-1]["messages"] if m["role"] == "user"]
+
+
+async def test_groups_are_off_by_default(door):
+    await door.start()
+    sam = await door.member(1)
+    assert (await sam.receipt("@rig_bot hello", chat=GROUP)).reason == "chat.not_allowed"
+    assert not await door.rows("runs")
+
+
+async def test_each_sender_has_a_session_in_each_topic(door):
+    await door.start(GROUPS_ON)
+    sam, kim = await door.member(1), await door.member(2)
+    assert (await sam.receipt("just talking", chat=GROUP)).reason == "chat.not_addressed"
+    assert await history_after(door, sam, "a", **in_topic(8)) == ["a"]
+    assert await history_after(door, kim, "b", **in_topic(8)) == ["b"]
+    assert await history_after(door, sam, "c", **in_topic(9)) == ["c"]
+    assert await history_after(door, sam, "d", chat=GROUP) == ["d"]
+    assert await history_after(door, sam, "e", **in_topic(8)) == ["a", "e"]
+    assert [sent_to(door, topic) for topic in (8, 9, None)] == [
+        ["Re: a", "Re: b", "Re: e"],
+        ["Re: c"],
+        ["Re: d"],
+    ]
+    sam.say("in private", **in_topic(8, chat=1))
+    assert await until(lambda: sent_to(door, 8, chat=1)) == ["Re: in private"]
+    assert len(await door.rows("sessions")) == 5
+
+
+async def test_a_shared_topic_is_one_conversation(door):
+    await door.start(f"{GROUPS_ON}\nsurfaces.telegram.share_threads = true")
+    sam, kim = await door.member(1), await door.member(2)
+    await history_after(door, sam, "apples", **in_topic(8))
+    first, second = await history_after(door, kim, "pears", **in_topic(8))
+    assert "apples" in first and "pears" in second
+    assert len({run.person_id for run in await door.rows("runs")}) == 2
+
+
+async def test_an_approvals_details_go_to_the_approver_directly(door, shop):  # noqa: F811
+    await shop.over_http(policy="")
+    await door.start(GROUPS_ON)
+    sam = await door.member(1, scopes=["tool:shop.*"])
+    door.model.script = calling(shop_call("order", "saffron"))
+    sam.say("@rig_bot order", **in_topic(8))
+    card = await sam.hear_message()
+    assert "saffron" in card.text
+    door.telegram.user_presses(1, dict(card.buttons)["Approve"])
+    await until(lambda: "order done" in sent_to(door, 8))
+    assert "saffron" not in "".join(sent_to(door, 8))
