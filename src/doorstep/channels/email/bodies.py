@@ -14,10 +14,9 @@ from doorstep.channels.email.headers import RawMail
 from doorstep.channels.email.refusals import Refusal, Refused
 from doorstep.text import storable
 
-MAX_LINES = 1_000_000
 MAX_PARTS = 200
 MAX_DEPTH = 12
-MAX_PART_HEADER_CHARACTERS = 4000
+MAX_PART_HEADER_CHARACTERS = 1500
 MAX_TEXT_BYTES = 1_000_000
 MAX_LOGO_BYTES = 64_000
 PIECE_BYTES = 64 * 1024
@@ -84,11 +83,18 @@ def read_body(mail: RawMail) -> Body:
     if sum(len(part.content) for part in shown) > MAX_TEXT_BYTES:
         raise Refused(Refusal.TOO_COMPLEX)
     text = "\n\n".join(filter(None, (_text(part).strip("\n") for part in shown)))
+    if len(text) > MAX_TEXT_BYTES:  # a little HTML can make a vast table
+        raise Refused(Refusal.TOO_COMPLEX)
     return Body(storable(text), _has_attachment(root))
 
 
 def html_to_text(html: str) -> str:
-    return html_to_markdown.convert(html, _HTML_OPTIONS).content or ""
+    converted = html_to_markdown.convert(html, _HTML_OPTIONS)
+    if any(
+        one.kind == html_to_markdown.WarningKind.DEPTH_LIMIT_EXCEEDED for one in converted.warnings
+    ):
+        raise Refused(Refusal.TOO_COMPLEX)  # what lies deeper was left out
+    return converted.content or ""
 
 
 def _parse(mail: RawMail) -> _Part:
@@ -99,8 +105,6 @@ def _parse(mail: RawMail) -> _Part:
             raise Refused(Refusal.TOO_COMPLEX)
         return _Part()
 
-    if mail.body.count(b"\n") + mail.body.count(b"\r") > 2 * MAX_LINES:
-        raise Refused(Refusal.TOO_COMPLEX)
     parser = BytesFeedParser(new_part)
     parser.feed(b"".join(name + b":" + value for name, value in mail.fields) + b"\r\n")
     for start in range(0, len(mail.body), PIECE_BYTES):  # so that other threads get their turn

@@ -17,7 +17,7 @@ from doorstep.channels.contract import Chunk
 from doorstep.channels.email.addresses import domain_of
 from doorstep.channels.email.bodies import html_to_text
 from doorstep.channels.email.quotes import REPLY_SUBJECT
-from doorstep.channels.email.threads import ReplyAddress, digest, our_message_id
+from doorstep.channels.email.threads import ReplyAddress, our_message_id
 
 MAX_OWN_SUBJECT_CHARACTERS = 70
 
@@ -38,7 +38,7 @@ def compose(mailbox: str, reply: ReplyAddress, chunk: Chunk) -> bytes:
     html = _MARKDOWN.render(chunk.markdown)
     # By way of HTML, the text loses the backslashes that only Markdown needs.
     text = html_to_text(html)
-    unique = digest(mailbox, reply.to, chunk.key or uuid4().hex, chunk.queued_at)
+    unique = chunk.key or uuid4().hex
 
     # Not EmailMessage: it would decode a subject a second time, and encode a long Message-ID.
     mail = MIMEMultipart("alternative")

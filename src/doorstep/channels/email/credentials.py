@@ -1,7 +1,6 @@
 """What the mailbox is signed in with. Files are read anew, so a new secret needs no restart."""
 
 import asyncio
-import json
 import logging
 import os
 import re
@@ -13,19 +12,19 @@ from typing import Any, Protocol
 from pydantic import SecretStr
 
 from doorstep import clock
-from doorstep.channels import network
 from doorstep.channels.contract import ChannelError, Fault
 from doorstep.channels.email import OAuthSettings
+from doorstep.channels.json_api import CallFailed, JsonApi
 from doorstep.config.secrets import Secrets
 from doorstep.errors import ConfigError
 
 log = logging.getLogger(__name__)
 
 DEADLINE_SECONDS = 20.0
-MAX_ANSWER_BYTES = 64 * 1024
 RENEW_EARLY_SECONDS = 120
 
-_TOKEN = re.compile(r"[!-~]+")
+_TOKEN = re.compile(r"[!-~]{1,16000}")
+_FAULTS = {429: Fault.RATE_LIMITED} | dict.fromkeys((400, 401, 403), Fault.UNAUTHORIZED)
 _REFUSED = (
     "The OAuth server refused the refresh token or the client. Authorise Doorstep again, and put"
     " the new token in `refresh_token_file`. Mail and replies wait."
@@ -64,7 +63,7 @@ class OAuth:
         self._username = username
         self._client = client
         self._url = url
-        self._proxy = network.proxy_for(url)
+        self._api = JsonApi("OAuth", url)
         self._secrets = secrets
         self._refreshing = asyncio.Lock()
         self._token = SecretStr("")
@@ -103,30 +102,18 @@ class OAuth:
 
     async def _post(self, form: dict[str, str]) -> dict[str, Any] | Fault:
         try:
-            async with (
-                asyncio.timeout(DEADLINE_SECONDS),
-                network.open_session(self._proxy) as session,
-                session.post(
-                    self._url,
-                    data=form,
-                    allow_redirects=False,
-                    trace_request_ctx=network.Progress(),
-                ) as response,
-            ):
-                if response.status != 200:
-                    return _fault_of(response.status)
-                body = b""
-                while piece := await response.content.read(MAX_ANSWER_BYTES - len(body)):
-                    body += piece
-            answer = json.loads(body)
-        except TimeoutError:
-            return Fault.TIMEOUT
-        except network.FAILURES:
-            return Fault.UNREACHABLE
-        except (ValueError, RecursionError):
-            return Fault.BAD_RESPONSE
-        is_usable = isinstance(answer, dict) and _is_token(answer.get("access_token"))
-        return dict(answer) if is_usable else Fault.BAD_RESPONSE
+            answer = await self._api.post(self._url, DEADLINE_SECONDS, data=form)
+        except CallFailed as failure:
+            return failure.fault
+        finally:
+            await self._api.close()
+        if _is_token(answer.body.get("access_token")):
+            return answer.body
+        return (
+            Fault.SERVER_ERROR
+            if answer.status >= 500
+            else _FAULTS.get(answer.status, Fault.BAD_RESPONSE)
+        )
 
     def _keep(self, refresh_token: str) -> None:
         """Microsoft's tokens expire, and only the one that came last is sure to be good."""
@@ -142,14 +129,6 @@ class OAuth:
             log.warning(
                 "Can't save a new refresh token, so %s may expire: %s", path, error.strerror
             )
-
-
-def _fault_of(status: int) -> Fault:
-    if status in (400, 401, 403):
-        return Fault.UNAUTHORIZED
-    if status == 429:
-        return Fault.RATE_LIMITED
-    return {3: Fault.REDIRECTED, 5: Fault.SERVER_ERROR}.get(status // 100, Fault.BAD_RESPONSE)
 
 
 def _is_token(value: object) -> bool:

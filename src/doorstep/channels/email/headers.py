@@ -13,6 +13,7 @@ from doorstep.text import storable
 
 MAX_BLOCK_BYTES = 256 * 1024
 MAX_FIELDS = 1000
+MAX_LINES = 3_000_000
 MAX_ADDRESS_LIST_CHARACTERS = 16_000
 MAX_SUBJECT_CHARACTERS = 2000
 
@@ -44,7 +45,7 @@ class RawMail:
                 raise Refused(Refusal.MALFORMED)
             fields.append((field[1], field[2]))
             position = field.end()
-        if len(fields) > MAX_FIELDS:
+        if len(fields) > MAX_FIELDS or max(raw.count(b"\n"), raw.count(b"\r")) > MAX_LINES:
             raise Refused(Refusal.TOO_COMPLEX)
         return cls(fields, raw[end.end() :] if end else b"")
 

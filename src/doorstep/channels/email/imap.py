@@ -148,8 +148,11 @@ class Inbox:
             return self._server.failure(Fault.BAD_RESPONSE)
         if "[LIMIT]" in str(error) or "[THROTTLED]" in str(error):
             return self._server.failure(Fault.RATE_LIMITED)
-        is_lasting = is_login and "[UNAVAILABLE]" not in str(error)
-        return self._server.failure(Fault.UNAUTHORIZED if is_lasting else Fault.SERVER_ERROR)
+        if "[AUTHENTICATIONFAILED]" in str(error) or (
+            is_login and "[UNAVAILABLE]" not in str(error)
+        ):
+            return self._server.failure(Fault.UNAUTHORIZED)
+        return self._server.failure(Fault.SERVER_ERROR)
 
 
 def _listed(uid: int, facts: dict[bytes, Any]) -> Listed:

@@ -37,6 +37,10 @@ def own_words(text: str, subject: str, has_parent: bool, parties: Collection[str
     wrapped = quotequail.unwrap(_clipped(lines)) or {}
     above = wrapped.get("text_top", "")
     top = lines[: above.count("\n") + 1] if above else []
+    # quotequail takes "On it." for the first half of an "On Monday, Ann wrote:" on the next line.
+    start = next((n for n in range(len(top), len(lines)) if lines[n].strip()), 0)
+    if wrapped.get("type") == "reply" and _is_attribution(lines[start + 1 : start + 2]):
+        top = lines[: start + 1]
     # Outlook and Yahoo put the history under a heading, unmarked, just as they do a forward.
     is_marked = any(line.startswith(">") for line in lines[len(top) : len(top) + 6])
     if is_reply and top and not is_marked and _is_history(wrapped, parties):
@@ -45,9 +49,14 @@ def own_words(text: str, subject: str, has_parent: bool, parties: Collection[str
     elif wrapped.get("type") == "forward" and "from" in wrapped and "subject" in wrapped:
         return Words(text.rstrip(), quoted=True)
 
-    kept = _without_signature(_without_quote(_without_signature(lines), is_reply))
-    own = "\n".join(line.rstrip() for line in kept).strip()
-    return Words(own) if own else Words(text.rstrip(), quoted=bool(text))
+    signed_off = _without_signature(lines)
+    own = _joined(_without_signature(_without_quote(signed_off, is_reply)))
+    whole = _joined(signed_off)
+    return Words(own or whole, quoted=bool(whole) and not own)
+
+
+def _joined(lines: list[str]) -> str:
+    return "\n".join(line.rstrip() for line in lines).strip()
 
 
 def _is_history(wrapped: dict[str, str], parties: Collection[str]) -> bool:
@@ -80,12 +89,12 @@ def _without_signature(lines: list[str]) -> list[str]:
     end = len(lines)
     while end and not lines[end - 1].strip():
         end -= 1
-    for start in range(end - 1, max(end - MAX_SIGNATURE_LINES - 2, 0), -1):
+    for start in range(end - 1, max(end - MAX_SIGNATURE_LINES - 2, -1), -1):
         if lines[start].startswith((">", "```")):
             break
         if _SIGNATURE_MARK.fullmatch(lines[start]):
             return lines[:start]
-    return lines[: end - 1] if end > 1 and _SENT_FROM.fullmatch(lines[end - 1].strip()) else lines
+    return lines[: end - 1] if end and _SENT_FROM.fullmatch(lines[end - 1].strip()) else lines
 
 
 def _without_rules(lines: list[str]) -> list[str]:
@@ -96,4 +105,4 @@ def _without_rules(lines: list[str]) -> list[str]:
 
 
 def _clipped(lines: list[str]) -> str:
-    return "\n".join(line[:MAX_SEARCHED_WIDTH] for line in lines[:MAX_SEARCHED_LINES])
+    return "\n".join(line.lstrip()[:MAX_SEARCHED_WIDTH] for line in lines[:MAX_SEARCHED_LINES])

@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from doorstep.channels.contract import ChannelError, Fault
 
+PAUSE_SECONDS = 120  # a server that asks for a pause never says for how long
+
 _PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
 _ADVICE = {
     Fault.UNAUTHORIZED: (
@@ -45,7 +47,8 @@ class Server:
     def failure(self, fault: Fault) -> ChannelError:
         """The server's own words are left out: they may repeat what it was sent."""
         name = self.url[:4]
-        return ChannelError(fault, _ADVICE[fault].format(name=name.upper(), key=f"{name}_url"))
+        advice = _ADVICE[fault].format(name=name.upper(), key=f"{name}_url")
+        return ChannelError(fault, advice, PAUSE_SECONDS if fault is Fault.RATE_LIMITED else 0)
 
     def connection_failure(self, error: BaseException) -> ChannelError:
         if isinstance(cause := error.__cause__ or error, ssl.SSLCertVerificationError):

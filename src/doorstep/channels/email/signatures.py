@@ -14,6 +14,7 @@ from doorstep.channels.email.refusals import Refusal, Refused
 
 MAX_SIGNATURE_BYTES = 8000
 MAX_VERIFIED = 3
+MAX_LINE_BYTES = 1_000_000
 PIECE_BYTES = 256 * 1024
 
 FindKey = Callable[[str], bytes | None]
@@ -113,6 +114,8 @@ def _canonical(body: bytes, relaxed: bool) -> bytes:
     pieces, start = [], 0
     while start < len(body):
         end = body.find(b"\n", start + PIECE_BYTES) + 1 or len(body)
+        if end - start > PIECE_BYTES + MAX_LINE_BYTES:
+            raise Refused(Refusal.TOO_COMPLEX)
         piece, start = crlf(body[start:end]), end
         if relaxed:
             piece = re.sub(rb"[ \t]{2,}|\t", b" ", piece).replace(b" \r\n", b"\r\n")

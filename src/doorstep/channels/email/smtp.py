@@ -9,7 +9,7 @@ from doorstep import clock
 from doorstep.channels.contract import ChannelError, Fault, Never, Outcome, Sent, Unknown, Wait
 from doorstep.channels.email.addresses import domain_of
 from doorstep.channels.email.credentials import Credentials
-from doorstep.channels.email.servers import Server
+from doorstep.channels.email.servers import PAUSE_SECONDS, Server
 
 CALL_DEADLINE_SECONDS = 30.0
 DATA_DEADLINE_SECONDS = 120.0  # servers scan a mail before they answer
@@ -101,6 +101,8 @@ class Submission:
 def _refusal(answer: aiosmtplib.SMTPResponseException) -> Wait | Never:
     if answer.message.startswith(_DAILY_LIMIT):
         return Wait(Fault.RATE_LIMITED, 4 * clock.HOUR)
+    if answer.message.startswith("4.7."):  # held back by policy
+        return Wait(Fault.RATE_LIMITED, PAUSE_SECONDS)
     if answer.code < 500:
         return Wait(Fault.SERVER_ERROR)
     is_about_recipient = isinstance(answer, aiosmtplib.SMTPRecipientRefused)
