@@ -30,10 +30,11 @@ from doorstep.text import literal
 from rig.fakes.slack import APP_TOKEN
 from rig.fakes.telegram import TOKEN
 from tests.channels.reading import Reading
+from tests.mail.fake import PASSWORD, fake_mail, open_fake_mail  # noqa: F401
 
 pytestmark = pytest.mark.surface
 
-SERVICES = ["telegram_service", "slack_service"]
+SERVICES = ["telegram_service", "slack_service", "email_service"]
 
 Trouble = Literal["down", "silent", "cut", "unauthorized", "throttled", "refused"]
 
@@ -103,6 +104,18 @@ def slack_service(slack, open_slack, short_slack_deadlines):
     )
 
 
+@pytest.fixture
+def email_service(fake_mail, open_fake_mail):  # noqa: F811
+    return Service(
+        open=open_fake_mail,
+        secret=PASSWORD,
+        say=fake_mail.say,
+        say_nonsense=fake_mail.put_nonsense,
+        shown=fake_mail.shown,
+        trouble=fake_mail.trouble,
+    )
+
+
 @pytest.fixture(params=SERVICES)
 def service(request):
     return request.getfixturevalue(request.param)
@@ -141,7 +154,8 @@ async def test_messages_arrive_in_order_with_their_senders(service, reading):
     one, two, three = await reading.take(3)
     assert [one.text, two.text, three.text] == ["one", "two", "three"]
     assert one.sender == three.sender != two.sender
-    assert one.address == three.address != two.address
+    assert one.chat == three.chat != two.chat
+    assert two.address not in (one.address, three.address)
     assert len({one.update_id, two.update_id, three.update_id}) == 3
     assert one.direct
 
