@@ -40,7 +40,7 @@ def _markdown(context: Context, text: str) -> Markup:
 @pass_context
 def _advice(context: Context, text: str) -> Markup:
     """Doorstep's own words, in which only backticks are markup."""
-    return Markup(_TICKED.sub(r"<code>\1</code>", escape(_plain(context, text))))
+    return Markup(_TICKED.sub(r"<code>\1</code>", str(escape(_plain(context, text)))))
 
 
 @pass_context

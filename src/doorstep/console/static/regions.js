@@ -34,7 +34,7 @@ function retire(card) {
   const draft = card.querySelector("textarea")?.value.trim();
   const hadFocus = card.contains(document.activeElement);
   const note = Object.assign(document.createElement("p"), { textContent: "No longer waiting" });
-  card.style.minHeight = `${card.offsetHeight}px`;
+  card.style.minHeight = `${card.getBoundingClientRect().height}px`;
   card.className = "card gone";
   card.tabIndex = -1;
   delete card.dataset.key;
