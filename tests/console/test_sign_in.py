@@ -1,0 +1,95 @@
+"""Login links, invitations and signing out."""
+
+import asyncio
+import json
+import os
+
+from doorstep import clock
+from tests.console.support import login_secret, on_one_database
+from tests.harness import DOORSTEP
+
+
+async def printed_link(door, *arguments):
+    environment = os.environ | {"DOORSTEP_HOME": str(door.home)}
+    process = await asyncio.create_subprocess_exec(
+        DOORSTEP, *arguments, env=environment, stdout=asyncio.subprocess.PIPE
+    )
+    return (await process.communicate())[0].decode().strip()
+
+
+async def refuses(client, link):
+    refusal = await client.post("/sign-in", {"link": link}, 401)
+    return refusal["code"] == "sign_in.link_invalid"
+
+
+async def invitation(admin, person):
+    dialog = await admin.post(f"/people/{person.id}/invite", expect=200)
+    return dialog.partition('data-copy="')[2].partition('"')[0]
+
+
+@on_one_database
+async def test_the_commands_print_links_whose_secret_is_in_the_fragment(door, stranger):
+    await door.start()
+    await door.add_person("Sam")
+    login, invited = await asyncio.gather(
+        printed_link(door, "login"), printed_link(door, "people", "invite", "Sam", "--json")
+    )
+    for link, name in ((login, "admin"), (json.loads(invited)["url"], "Sam")):
+        assert link.startswith(f"{door.url}/console/sign-in#dst_")
+        browser = await (await stranger()).use(link)
+        assert f"Signed in as <bdi>{name}<" in await browser.get("/device")
+
+
+async def test_a_login_link_works_once_and_for_ten_minutes(door, stranger):
+    await door.start()
+    link, late = await login_secret(door), await login_secret(door)
+    racers = [await stranger() for _ in range(4)]
+    answers = await asyncio.gather(*(r.request("POST", "/sign-in", {"link": link}) for r in racers))
+    assert sorted(answer.status for answer in answers) == [200, 401, 401, 401]
+    assert await refuses(await stranger(), await door.token())
+    door.move_clock(10 * clock.MINUTE)
+    assert await refuses(await stranger(), late)
+
+
+async def test_an_invitation_works_once_and_only_before_a_first_sign_in(door, client, stranger):
+    await door.start()
+    admin, sam, kim = await client(), await door.add_person("Sam"), await door.add_person("Kim")
+    replaced, link = await invitation(admin, sam), await invitation(admin, sam)
+    assert await refuses(await stranger(), replaced)
+    await (await stranger()).use(link)
+    assert await refuses(await stranger(), link)
+    refusal = await admin.post(f"/people/{sam.id}/invite", expect=409)
+    assert refusal["code"] == "invitation.signed_in"
+
+    overtaken = await invitation(admin, kim)
+    await client("Kim")
+    assert await refuses(await stranger(), overtaken)
+
+
+async def test_signing_out_ends_the_sign_in_and_not_just_the_cookie(door, client):
+    await door.start()
+    admin = await client()
+    (cookie,) = admin.http.cookie_jar
+    assert (cookie["httponly"], cookie["samesite"], cookie["secure"]) == (True, "lax", "")
+    await admin.post("/sign-out", expect=200)
+    assert not admin.http.cookie_jar
+    assert (await admin.request("GET", "/", Cookie=f"{cookie.key}={cookie.value}")).status == 303
+
+
+@on_one_database
+async def test_behind_https_the_cookie_is_secure_and_paths_keep_their_prefix(door, stranger):
+    await door.start('server.public_url = "https://door.example/agents"')
+    proxied = {"Host": "door.example", "Origin": "https://door.example"}
+    fields = {"link": await login_secret(door)}
+    response = await (await stranger()).request("POST", "/sign-in", fields, **proxied)
+    (cookie,) = response.cookies.values()
+    assert cookie.key.startswith("__Host-") and cookie["secure"] and cookie["path"] == "/"
+    assert await response.json() == {"location": "/agents/console/"}
+
+
+@on_one_database
+async def test_the_root_leads_to_the_sign_in_page_which_points_to_the_web_chat(door, stranger):
+    await door.start('surfaces.web.kind = "web"')
+    response = await (await stranger()).http.get(door.url)
+    assert response.url.path == "/console/sign-in"
+    assert "/chat/web" in await response.text()
