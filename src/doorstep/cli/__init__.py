@@ -12,7 +12,19 @@ from typing import cast
 
 import typer
 
-from doorstep.cli import audit, chat, init, outbox, people, serve, surface, token, trace, usage
+from doorstep.cli import (
+    audit,
+    chat,
+    init,
+    login,
+    outbox,
+    people,
+    serve,
+    surface,
+    token,
+    trace,
+    usage,
+)
 from doorstep.cli.output import note
 from doorstep.errors import DoorstepError
 from doorstep.text import storable
@@ -23,7 +35,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (init, serve, chat, trace, audit, usage, surface, people, token, outbox):
+for group in (init, serve, login, chat, trace, audit, usage, surface, people, token, outbox):
     app.add_typer(group.app)
 
 
