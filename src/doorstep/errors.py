@@ -40,6 +40,13 @@ class Conflict(DoorstepError):
 class LimitReached(DoorstepError):
     """A cap stands in the way. The same request may pass later."""
 
+    def __init__(
+        self, code: str, message: str, *, passing: bool = False, **details: object
+    ) -> None:
+        super().__init__(code, message, **details)
+        self.passing = passing
+        """It is only work under way that fills the cap."""
+
 
 class Unavailable(DoorstepError):
     """The database can't be used just now. The same request may pass later."""

@@ -6,7 +6,6 @@ from doorstep.access.actors import Actor
 from doorstep.errors import NotFound
 from doorstep.outbox.queue import QUEUES, chat_topic
 from doorstep.runs import lifecycle, records, session_keys
-from doorstep.runs.origins import Origin
 from doorstep.scopes import ADMIN, SURFACE_WRITE
 from doorstep.store import Row, Transaction, tables
 
@@ -18,8 +17,7 @@ def revoke_link(tx: Transaction, actor: Actor, link_id: str) -> Row:
     tx.lock(ADMISSION)
     link = links.get(tx, actor, link_id)
     if link.revoked_at is None:
-        _stop_runs(tx, actor, link.person_id, via=link.id)
-        _revoke(tx, actor, link)
+        end_link(tx, actor, link)
     return links.get(tx, actor, link_id)
 
 
@@ -39,9 +37,9 @@ def remove_person(tx: Transaction, actor: Actor, who: str) -> Row:
     people.keep_an_admin(tx, person)
     # This takes the row lock that every write of theirs shares, and so waits for those under way.
     tx.update(tables.people, {"id": person.id}, removed_at=tx.now)
-    _stop_runs(tx, actor, person.id)
+    _stop_runs(tx, actor, records.open_of(tx, person.id))
     for link in tx.find(tables.links, person_id=person.id, revoked_at=None):
-        _revoke(tx, actor, link)
+        end_link(tx, actor, link)
     pairing.void_unused(tx, person.id)
     link_requests.deny_all_for(tx, actor, person.id)
     tx.delete(tables.tokens, person_id=person.id)
@@ -63,6 +61,8 @@ def erase_person(tx: Transaction, actor: Actor, who: str) -> Row:
     theirs = tables.sessions, tables.replies, tables.notifications, tables.pairing_codes
     for table in (*theirs, tables.runs, tables.links, tables.approval_readers):
         tx.delete(table, person_id=person.id)
+    tx.delete(tables.firings, person_id=person.id)
+    tx.delete(tables.firings, starter_id=person.id, started_at=None)
     tx.delete(tables.link_requests, for_id=person.id)
     nameless = {"name": ERASED_NAME, "folded_name": "", "email": None, "provider_subject": None}
     tx.update(tables.people, {"id": person.id}, **nameless)
@@ -70,21 +70,22 @@ def erase_person(tx: Transaction, actor: Actor, who: str) -> Row:
     return person
 
 
-def _stop_runs(tx: Transaction, actor: Actor, person_id: str, via: str | None = None) -> None:
+def _stop_runs(tx: Transaction, actor: Actor | None, runs: list[Row]) -> None:
     # The newest first, so that stopping one does not start the next.
-    for seen in reversed(records.open_of(tx, person_id)):
-        if via in (None, Origin.load(seen.origin).via):
-            run = records.locked(tx, seen.id)
-            if run and run.ended_at is None:
-                lifecycle.stop(tx, run, actor)
+    for seen in reversed(runs):
+        run = records.locked(tx, seen.id)
+        if run and run.ended_at is None:
+            lifecycle.stop(tx, run, actor)
 
 
-def _revoke(tx: Transaction, actor: Actor, link: Row) -> None:
+def end_link(tx: Transaction, actor: Actor | None, link: Row) -> None:
+    """The caller holds `ADMISSION`, and has checked that the actor may."""
+    _stop_runs(tx, actor, records.open_through(tx, link.id))
     tx.update(tables.links, {"id": link.id}, revoked_at=tx.now)
     session_keys.rotate_all(tx, link.id)
     for queue in QUEUES:
-        queue.drop(tx, link.id, link.channel)
+        queue.drop(tx, link.id)
     tx.signal(chat_topic(link.channel, link.address))
-    pairing.void_unused(tx, link.person_id, link.channel)
+    pairing.void_unused(tx, link.person_id, link.surface_id or link.channel)
     control.links_changed(tx, link.person_id)
     audit.record(tx, "link.revoked", actor, link.id, for_id=link.person_id)

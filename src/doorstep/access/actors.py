@@ -10,6 +10,7 @@ from doorstep.store import Row, Transaction, param
 from doorstep.store.tables import people
 
 HOST = "host"
+WORKFLOW = "workflow"
 _PRESENT = (
     people.select()
     .where(people.c.id == param("id"), people.c.removed_at.is_(None))
@@ -25,7 +26,7 @@ class Actor:
     scopes: Scopes
     """The grant, less whatever the person does not hold now."""
     via: str
-    """The id of the link or token, or `host` for a command on the host."""
+    """The id of the link or token; `host` for a command, or `workflow` for `runs-as`."""
 
     @property
     def id(self) -> str:

@@ -13,6 +13,7 @@ from doorstep.channels.contract import Sender
 from doorstep.errors import Conflict, Invalid, NotFound
 from doorstep.outbox import replies
 from doorstep.outbox.notifications import Trigger, notify
+from doorstep.outbox.queue import Recipient
 from doorstep.scopes import ADMIN, SURFACE_READ, SURFACE_WRITE
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, param, tables
@@ -44,13 +45,13 @@ class Result(StrEnum):
 
 
 def knock(
-    tx: Transaction, settings: Settings, surface_id: str, sender: Sender, address: str | None
+    tx: Transaction, settings: Settings, channel: str, sender: Sender, chat: Recipient | None
 ) -> Row | None:
-    """Raise a request, unless a limit forbids it. `address` reaches the sender in private."""
+    """Raise a request, unless a limit forbids it. `chat` reaches the sender in private."""
     tx.lock(ADMISSION)
     limits = settings.limits.link_requests
     lifetime = limits.hours * clock.HOUR
-    last_turn = tx.all(_LAST_TURN, channel=surface_id, identity=sender.identity)[0]
+    last_turn = tx.all(_LAST_TURN, channel=channel, identity=sender.identity)[0]
     if any(moment is not None and tx.now - moment < lifetime for moment in last_turn):
         return None
     email = people.fold(sender.email)[:320] if sender.email and "@" in sender.email else None
@@ -66,17 +67,18 @@ def knock(
     tx.insert(
         link_requests,
         id=request_id,
-        channel=surface_id,
+        channel=channel,
         identity=sender.identity,
         name=sender.name and storable(sender.name)[:80],
         email=email,
         for_id=named.id if named else None,
-        address=address,
+        address=chat and chat.address,
+        surface_id=chat and chat.surface_id,
         created_at=tx.now,
         expires_at=tx.now + lifetime,
     )
     request = present(tx, request_id)
-    audit.record(tx, "link.requested", None, request_id, for_id=request.for_id, channel=surface_id)
+    audit.record(tx, "link.requested", None, request_id, for_id=request.for_id, channel=channel)
     return request
 
 
@@ -171,6 +173,7 @@ def _link(tx: Transaction, actor: Actor, request: Row) -> None:
         channel=request.channel,
         sender=Sender(request.identity, request.name),
         address=request.address,
+        surface_id=request.surface_id,
         person_id=actor.id,
         grant=links.default_grant(actor),
         source_id=request.id,

@@ -1,5 +1,7 @@
 """Links: which person an identity on a channel acts as. Revoking is in `doorstep.offboarding`."""
 
+from sqlalchemy import func
+
 from doorstep import audit
 from doorstep.access import control, surfaces
 from doorstep.access.actors import Actor, act_as
@@ -27,8 +29,11 @@ _OWN = (
     .where(links.c.revoked_at.is_(None), links.c.delegate.is_(None))
     .where(links.c.address.is_not(None))
     .order_by(links.c.id)
-    .limit(MAX_CHATS_TOLD)
 )
+_FIRST_OWN = _OWN.limit(MAX_CHATS_TOLD)
+_OWN_ON = _OWN.where(
+    func.coalesce(links.c.surface_id, links.c.channel) == param("surface_id")
+).limit(1)
 
 
 def default_grant(actor: Actor) -> Scopes:
@@ -42,6 +47,7 @@ def create(
     channel: str,
     sender: Sender,
     address: str | None,
+    surface_id: str | None,
     person_id: str,
     grant: Scopes,
     source_id: str,
@@ -57,6 +63,7 @@ def create(
         granted_scopes=str(grant),
         delegate=delegate,
         address=address,
+        surface_id=surface_id,
         approved_by=person_id,
         approved_at=tx.now,
     )
@@ -104,12 +111,17 @@ def chat_of(link: Row) -> Recipient | None:
     """The private chat. An imported link has none until its sender writes."""
     if link.address is None:
         return None
-    return Recipient(link.channel, link.address, link.id, link.person_id)
+    return Recipient(link.surface_id or link.channel, link.address, link.id, link.person_id)
 
 
 def own_chats(tx: Transaction, person_id: str) -> list[Recipient]:
     """Where a person is told things: the chats linked longest, and none that a delegate holds."""
-    return list(filter(None, map(chat_of, tx.all(_OWN, person_id=person_id))))
+    return list(filter(None, map(chat_of, tx.all(_FIRST_OWN, person_id=person_id))))
+
+
+def own_chat_on(tx: Transaction, person_id: str, surface_id: str) -> Recipient | None:
+    link = tx.first(_OWN_ON, person_id=person_id, surface_id=surface_id)
+    return link and chat_of(link)
 
 
 def get(tx: Transaction, actor: Actor, link_id: str) -> Row:
@@ -123,7 +135,9 @@ def listing(
     tx: Transaction, settings: Settings, actor: Actor, surface_id: str, page: Page
 ) -> tuple[list[Row], str | None]:
     actor.scopes.require(SURFACE_READ)
-    query = _WITH_NAMES.where(links.c.channel == surfaces.find(tx, settings, surface_id).id)
+    configured = settings.surfaces.get(surfaces.find(tx, settings, surface_id).id)
+    channels = configured.speaks_for(surface_id) if configured else [surface_id]
+    query = _WITH_NAMES.where(links.c.channel.in_(channels))
     if ADMIN not in actor.scopes:
         query = query.where(links.c.person_id == actor.id)
     return tx.page(query, links.c.id, page)

@@ -17,6 +17,7 @@ from doorstep.access import ADMISSION, codes, link_requests, links, surfaces
 from doorstep.access.actors import Actor, lock_person
 from doorstep.channels.contract import Sender
 from doorstep.errors import Conflict, Invalid, LimitReached
+from doorstep.outbox.queue import Recipient
 from doorstep.scopes import SURFACE_WRITE, Scopes
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, new_id, param
@@ -110,12 +111,12 @@ def is_code(tx: Transaction, text: str) -> bool:
 
 
 def redeem(
-    tx: Transaction, settings: Settings, surface_id: str, typed: str, sender: Sender, address: str
+    tx: Transaction, settings: Settings, typed: str, channel: str, sender: Sender, chat: Recipient
 ) -> Row | None:
     """The new link, or None if the code is wrong, used, expired or for another surface."""
     code = codes.normalise(typed)
     row = _selected(tx, code)
-    if row is None or row.surface_id != surface_id or row.expires_at <= tx.now:
+    if row is None or row.surface_id != chat.surface_id or row.expires_at <= tx.now:
         return None
     if not _matches(row, code):
         attempts = row.attempts + 1
@@ -123,12 +124,13 @@ def redeem(
         tx.update(pairing_codes, {"id": row.id}, attempts=attempts, closed_at=closed_at)
         return None
     tx.update(pairing_codes, {"id": row.id}, closed_at=tx.now)
-    link_requests.withdraw(tx, surface_id, sender.identity)
+    link_requests.withdraw(tx, channel, sender.identity)
     return links.create(
         tx,
-        channel=surface_id,
+        channel=channel,
         sender=sender,
-        address=address,
+        address=chat.address,
+        surface_id=chat.surface_id,
         person_id=row.person_id,
         grant=Scopes.load(row.granted_scopes),
         delegate=row.delegate,

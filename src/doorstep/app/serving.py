@@ -11,6 +11,7 @@ from doorstep.channels.contract import ChannelSettings
 from doorstep.errors import ConfigError, Unavailable
 from doorstep.push.dispatcher import Dispatcher
 from doorstep.worker.loop import Worker
+from doorstep.worker.workflow_loop import WorkflowLoop
 
 RUNS_DRAIN_SECONDS = 8
 SENDS_DRAIN_SECONDS = 4
@@ -42,11 +43,16 @@ async def serving(
             listener = opened.enter_context(listen(settings.server))
             http = HttpServer(installation)
         worker = _open_worker(installation, opened) if Role.WORKER in roles else None
+        workflows = None
+        if worker:
+            workflows = WorkflowLoop(installation.store, settings, installation.secrets.home)
+            await workflows.load()
         notify = _open_notify(installation) if Role.NOTIFY in roles else None
 
         async with asyncio.TaskGroup() as tasks:
             loops: list[asyncio.Task[None]] = [tasks.create_task(installation.store.watch())]
-            loops += [tasks.create_task(part.run()) for part in (*surfaces, worker, notify) if part]
+            parts = (*surfaces, worker, workflows, notify)
+            loops += [tasks.create_task(part.run()) for part in parts if part]
             if Role.API in roles:
                 tasks.create_task(http.serve([listener]))
             yield

@@ -49,6 +49,16 @@ class Sender:
     """Where they are reached in private, outside any thread, if not at the message's address."""
 
 
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that happened at an MCP server. With a sender, it arrives inside an `Inbound`."""
+
+    update_id: str
+    name: str
+    data: str
+    """JSON, nested no deeper than a parser can follow."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Inbound:
     """Something that a person sent. A button press arrives as the command on the button."""
@@ -60,6 +70,9 @@ class Inbound:
     """Where an answer goes, in at most 2,000 bytes. The core only hands it back to `send`."""
     sent_at: float
     """By the service's clock, never the sender's."""
+    channel: str | None = None
+    """The namespace of the sender's identity, if it is not the surface's own name."""
+    event: Event | None = None
     text: str = ""
     subject: str | None = None
     """Put before the text for the agent, and never read as a command."""
@@ -96,7 +109,7 @@ class Skipped:
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    items: Sequence[Inbound | Skipped]
+    items: Sequence[Inbound | Event | Skipped]
     cursor: str | None
     """Stored with the receipts, and given to the next `read`."""
     more: bool = False
@@ -254,6 +267,10 @@ class SurfaceSettings(Section):
     """Let an unknown sender's first message ask for a link. Otherwise only codes make links."""
     messages_per_hour: PositiveInt | None = None
     """Per sender, in place of `messages_per_minute`."""
+
+    def speaks_for(self, surface_id: str) -> Sequence[str]:
+        """The channels whose senders this surface may name."""
+        return (surface_id,)
 
 
 class ChannelSettings(SurfaceSettings):

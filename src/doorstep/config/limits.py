@@ -79,9 +79,17 @@ class RunLimits(Section):
     """How long an approval or a question waits."""
 
 
+class WorkflowLimits(Section):
+    queued: PositiveInt = 20_000
+    """Starts that may wait for one workflow."""
+    chain: PositiveInt = 3
+    """Workflows in a row, each started by the one before."""
+
+
 class Limits(Section):
     surfaces: SurfaceLimits = Field(default_factory=SurfaceLimits)
     people: PeopleLimits = Field(default_factory=PeopleLimits)
     pairing: PairingLimits = Field(default_factory=PairingLimits)
     link_requests: LinkRequestLimits = Field(default_factory=LinkRequestLimits)
     runs: RunLimits = Field(default_factory=RunLimits)
+    workflows: WorkflowLimits = Field(default_factory=WorkflowLimits)

@@ -27,6 +27,7 @@ class Disposition(StrEnum):
     IGNORED_CHAT_KIND = "IGNORED_CHAT_KIND"
     IGNORED_UNREADABLE = "IGNORED_UNREADABLE"
     IGNORED_AUTOMATIC = "IGNORED_AUTOMATIC"
+    IGNORED_EVENT = "IGNORED_EVENT"
     FAILED = "FAILED"
 
 
@@ -53,6 +54,10 @@ class Arrival:
         return self.settings.surfaces[self.surface_id]
 
     @property
+    def channel(self) -> str:
+        return self.message.channel or self.surface_id
+
+    @property
     def manners(self) -> Manners:
         return self.surface.manners
 
@@ -71,9 +76,10 @@ class Arrival:
         return thread if self.in_shared_thread else f"{thread}:{message.sender.identity}"
 
     @property
-    def private_address(self) -> str | None:
+    def private_chat(self) -> Recipient | None:
         message = self.message
-        return message.sender.address or (message.address if message.direct else None)
+        address = message.sender.address or (message.address if message.direct else None)
+        return replace(self._chat, address=address) if address else None
 
     @property
     def origin(self) -> Origin:
@@ -90,12 +96,9 @@ class Arrival:
         return without_slashes(text) if self.manners.plain_word_commands else text
 
     def reply(self, text: str, *, privately: bool = False) -> None:
-        chat = self._chat
-        if privately and not self.message.direct:
-            if self.private_address is None:
-                text = "Ask me that in a direct chat."
-            else:
-                chat = replace(chat, address=self.private_address)
+        chat = self.private_chat if privately and not self.message.direct else self._chat
+        if chat is None:
+            chat, text = self._chat, "Ask me that in a direct chat."
         replies.send(self.tx, chat, text, receipt_id=self.receipt_id)
 
     def refuse(self, disposition: Disposition, reason: str, notice: str) -> Verdict:

@@ -7,6 +7,7 @@ from doorstep import audit, money
 from doorstep.access import link_requests
 from doorstep.access.actors import Actor
 from doorstep.errors import DoorstepError, Invalid, Unavailable
+from doorstep.ingress import triggering
 from doorstep.ingress.arrival import Arrival, Disposition, Verdict
 from doorstep.ingress.parsing import Command
 from doorstep.runs import approvals, asks, budgets, lifecycle, records, session_keys, sessions
@@ -58,7 +59,9 @@ def _pair(arrival: Arrival, actor: Actor, argument: str) -> str:
 
 
 def _stop(arrival: Arrival, actor: Actor, argument: str) -> str:
-    return _stop_runs(arrival, actor) or "Nothing is running."
+    dequeued = triggering.cancel_queued(arrival)
+    runs = _open_runs(arrival) + triggering.runs_begun_here(arrival)
+    return _stop_runs(arrival, actor, runs) or ("Stopped." if dequeued else "Nothing is running.")
 
 
 def _new(arrival: Arrival, actor: Actor, argument: str) -> str:
@@ -68,7 +71,7 @@ def _new(arrival: Arrival, actor: Actor, argument: str) -> str:
 
 def _agent(arrival: Arrival, actor: Actor, argument: str) -> str:
     settings, name = arrival.settings, argument.lower()
-    current = session_keys.agent_of(settings, arrival.link)
+    current = session_keys.agent_of(settings, arrival.link, arrival.surface_id)
     if not name:
         usable = sessions.usable_agents(settings, actor)
         lines = [f"- `{one}`{' (in use)' if one == current else ''}" for one in usable]
@@ -84,19 +87,19 @@ def _agent(arrival: Arrival, actor: Actor, argument: str) -> str:
 def _status(arrival: Arrival, actor: Actor, argument: str) -> str:
     actor.scopes.require(RUN_READ)
     tx, settings = arrival.tx, arrival.settings
-    runs = _open_runs(arrival)
+    runs = _open_runs(arrival) + triggering.runs_begun_here(arrival)
     doing = "nothing is running"
     if runs:
         ask = asks.pending(tx, runs[0].id)
         doing = f"waiting for {ask.kind} {ask.id}" if ask else runs[0].state
         doing += f" for {round(tx.now - (ask or runs[0]).created_at)} s (`{runs[0].id}`)"
-        doing += f", and {len(runs) - 1} more in the queue" if len(runs) > 1 else ""
+        doing += f", and {len(runs) - 1} more" if len(runs) > 1 else ""
     spent = budgets.spent_today(tx, actor.id) + sum(run.spent - run.booked for run in runs)
     cap, _ = budgets.caps_of(settings.limits, actor.person)
     of_cap = "" if cap is None else f" of {money.show(cap)}"
     return (
         f"- You: {literal(actor.person.name)}\n"
-        f"- Agent: `{session_keys.agent_of(settings, arrival.link)}`\n"
+        f"- Agent: `{session_keys.agent_of(settings, arrival.link, arrival.surface_id)}`\n"
         f"- Now: {doing}\n"
         f"- Spent today: {money.show(spent)}{of_cap}"
     )
@@ -141,10 +144,10 @@ def _open_runs(arrival: Arrival) -> list[Row]:
     return records.open_in(arrival.tx, session.id) if session else []
 
 
-def _stop_runs(arrival: Arrival, actor: Actor) -> str | None:
+def _stop_runs(arrival: Arrival, actor: Actor, runs: list[Row]) -> str | None:
     said = None
     # The newest first, so that stopping one does not start the next.
-    for run in reversed(_open_runs(arrival)):
+    for run in reversed(runs):
         if arrival.origin.may_steer(Origin.load(run.origin)):
             said = lifecycle.stop(arrival.tx, run, actor)
     return said
@@ -152,7 +155,7 @@ def _stop_runs(arrival: Arrival, actor: Actor) -> str | None:
 
 def _leave(arrival: Arrival, actor: Actor) -> str | None:
     """A run that was left behind could no longer be stopped or answered from this chat."""
-    stopped = _stop_runs(arrival, actor)
+    stopped = _stop_runs(arrival, actor, _open_runs(arrival))
     if _open_runs(arrival):
         raise Busy("session.busy", "Someone else's run is at work here. Try again after it.")
     session_keys.rotate(arrival.tx, arrival.surface_id, arrival.session_key)

@@ -5,7 +5,7 @@ import logging
 from typing import NoReturn
 
 from doorstep.access import surfaces
-from doorstep.channels.contract import Channel, ChannelError, Fault
+from doorstep.channels.contract import Batch, Channel, ChannelError, Fault
 from doorstep.ingress.gate import Gate
 from doorstep.settings import Settings
 from doorstep.store import Store
@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 30
+PROOF_SECONDS = 1
+_SENDING_MAY_WORK = {Fault.CONFLICT, Fault.TIMEOUT}
 
 
 class Reader:
@@ -42,13 +44,12 @@ class Reader:
         self.connected.clear()
         account = await self._channel.connect()
         cursor = await self._store.insist(surfaces.connected, self._surface_id, account)
-        self.connected.set()
         if self._fault is None:
             log.info("Surface %s: reading as %s", self._surface_id, account.handle or account.id)
         lifetime = self._channel.limits.id_lifetime_seconds
         gate = Gate(self._settings, self._surface_id, account.id, lifetime)
         while True:
-            batch = await self._channel.read(cursor)
+            batch = await self._read(cursor)
             await self._store.insist(gate.receive_batch, batch)
             cursor = batch.cursor
             await self._channel.committed(batch)
@@ -56,7 +57,19 @@ class Reader:
                 log.info("Surface %s: reading again", self._surface_id)
                 self._fault, self._pause = None, FIRST_PAUSE_SECONDS
 
+    async def _read(self, cursor: str | None) -> Batch:
+        if self._fault is None or self._fault in _SENDING_MAY_WORK:
+            self.connected.set()
+        # After an outage, a long poll that is not refused at once shows that it is over.
+        proof = asyncio.get_running_loop().call_later(PROOF_SECONDS, self.connected.set)
+        try:
+            return await self._channel.read(cursor)
+        finally:
+            proof.cancel()
+
     async def _back_off(self, error: ChannelError) -> None:
+        if error.fault not in _SENDING_MAY_WORK:
+            self.connected.clear()
         if error.fault != self._fault:
             log.error("Surface %s: %s (%s)", self._surface_id, error.advice, error.fault)
         self._fault = error.fault

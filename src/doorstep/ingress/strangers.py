@@ -18,11 +18,11 @@ LOCKED = "Too many wrong codes. Wait {minutes:g} minutes, then try a new one."
 def meet(arrival: Arrival, conduct: Conduct, command: Command | None) -> Verdict:
     tx, message, limits = arrival.tx, arrival.message, arrival.settings.limits.pairing
     code = command.argument if command and command.name in ("pair", "start") else ""
-    sender, address = message.sender, arrival.private_address
-    if not code or sender.shared or not message.direct or address is None:
+    sender, chat = message.sender, arrival.private_chat
+    if not code or sender.shared or not message.direct or chat is None:
         return _turn_away(arrival)
 
-    if link := pairing.redeem(tx, arrival.settings, arrival.surface_id, code, sender, address):
+    if link := pairing.redeem(tx, arrival.settings, code, arrival.channel, sender, chat):
         conduct.failures = 0
         paired = replace(arrival, link=link)
         name = literal(people.name_of(tx, link.person_id))
@@ -34,7 +34,7 @@ def meet(arrival: Arrival, conduct: Conduct, command: Command | None) -> Verdict
     conduct.count_failure(tx.now, limits)
     locked = conduct.is_locked(tx.now, limits)
     action = "sender.locked" if locked else "code.refused"
-    audit.record(tx, action, None, arrival.receipt_id, channel=arrival.surface_id)
+    audit.record(tx, action, None, arrival.receipt_id, channel=arrival.channel)
     if locked:
         notice = LOCKED.format(minutes=limits.lockout_minutes)
         return arrival.refuse(Disposition.REJECTED_UNPAIRED, "pairing.last_attempt", notice)
@@ -42,12 +42,12 @@ def meet(arrival: Arrival, conduct: Conduct, command: Command | None) -> Verdict
 
 
 def _turn_away(arrival: Arrival) -> Verdict:
-    tx, sender, surface_id = arrival.tx, arrival.message.sender, arrival.surface_id
-    audit.record(tx, "sender.refused", None, arrival.receipt_id, channel=surface_id)
+    tx, sender, channel = arrival.tx, arrival.message.sender, arrival.channel
+    audit.record(tx, "sender.refused", None, arrival.receipt_id, channel=channel)
     if sender.shared:
         return arrival.refuse(Disposition.REJECTED_UNPAIRED, "sender.shared", UNPAIRED)
     asked = arrival.surface.link_requests and link_requests.knock(
-        tx, arrival.settings, surface_id, sender, arrival.private_address
+        tx, arrival.settings, channel, sender, arrival.private_chat
     )
     return arrival.refuse(
         Disposition.REJECTED_UNPAIRED, "sender.unpaired", ASKED if asked else UNPAIRED

@@ -176,11 +176,10 @@ class Queue:
         """End every back-off but those that the service asked for."""
         tx.execute(self._wake, sender=sender, now=tx.now)
 
-    def drop(self, tx: Transaction, link_id: str, device_id: str) -> None:
-        where = {"device_id": device_id, "settled_at": None, "link_id": link_id}
-        dropped = State.DROPPED.value
-        tx.update(self.table, where, state=dropped, reason="link.revoked", settled_at=tx.now)
-        tx.signal(topic(device_id))  # what was dropped may have stood before a notice
+    def drop(self, tx: Transaction, link_id: str) -> None:
+        for row in tx.find(self.table, link_id=link_id, settled_at=None):
+            self.discard(tx, row.id, "link.revoked")
+            tx.signal(topic(row.device_id))  # it may have stood before a notice
 
     def mark_collected(self, tx: Transaction, row_id: int) -> None:
         where = {"id": row_id, "settled_at": None}

@@ -112,10 +112,15 @@ def _announce(
     origin = Origin.load(run.origin)
     chat = origin.chat(run.person_id)
     told = {one for decider in deciders for one in links.own_chats(tx, decider.id)}
-    if any(decider.id == requester.id for decider in deciders) and chat:
+    if (
+        any(decider.id == requester.id for decider in deciders)
+        and chat
+        and chat.person_id == requester.id
+    ):
         # A group is never shown the action. Its approver is asked in private.
-        private = links.chat_of(tx.get(tables.links, id=origin.via)) if origin.group else chat
-        if private and APPROVAL_RESOLVE in requester.scopes and APPROVAL_READ in requester.scopes:
+        private = links.chat_of(tx.get(tables.links, id=chat.link_id)) if origin.group else chat
+        may_decide_here = all(one in requester.scopes for one in (APPROVAL_READ, APPROVAL_RESOLVE))
+        if private and may_decide_here and origin.link_id is None:
             told = {one for one in told if one.person_id != requester.id}  # they are here
         told |= {private} if private else set()
     if chat and chat not in told:

@@ -64,6 +64,7 @@ class _Cap:
             self.code,
             f"{self.name} of {money.show(self.amount)} has no room for the {money.show(needed)}"
             f" that this run needs. Try again {remedy}.",
+            passing=freed_soon,
         )
 
 
@@ -74,16 +75,22 @@ def periods(moment: float) -> tuple[str, str]:
 
 
 def admit(
-    tx: Transaction, limits: Limits, person: Row, agent: AgentSettings, *, on_surface: bool
+    tx: Transaction,
+    limits: Limits,
+    person: Row,
+    agent: AgentSettings,
+    *,
+    on_surface: bool,
+    at_most: int | None,
 ) -> int | None:
     """What a new run may spend, which the caller reserves; None for no limit. Needs `ADMISSION`."""
     standing = _standing(tx, person.id)
     if on_surface and standing.surface_runs >= limits.surfaces.max_active_runs:
         message = "The cap on active runs is reached. Try again in a moment."
-        raise LimitReached("limit.active_runs", message)
+        raise LimitReached("limit.active_runs", message, passing=True)
     if standing.person_runs >= limits.people.max_active_runs:
         message = "Your cap on active runs is reached. Try again when one has ended."
-        raise LimitReached("limit.person_active_runs", message)
+        raise LimitReached("limit.person_active_runs", message, passing=True)
     limit = agent.cost_limit
     if limit == 0:
         return 0
@@ -94,6 +101,9 @@ def admit(
     if on_surface:
         per_run = money.micros(limits.surfaces.max_cost_per_run)
         narrowing.append(_Cap("budget.per_run", "The limit per run", per_run, 0, 0))
+    if at_most is not None:
+        narrowing.append(_Cap("budget.workflow", "The workflow's limit", at_most, 0, 0))
+        least = least if agent.cost_per_run else min(least, at_most)
     for cap in narrowing:
         if cap.left < least:
             raise cap.refusal(least)

@@ -18,7 +18,7 @@ from doorstep.runs.records import State
 from doorstep.scopes import RUN_WRITE
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, param
-from doorstep.store.tables import people, runs, sessions
+from doorstep.store.tables import firings, people, runs, sessions
 from doorstep.text import literal
 
 # Were such a request replayed as history, every later run of its session would fail the same way.
@@ -51,7 +51,7 @@ def fail(tx: Transaction, run: Row, reason: Failure) -> None:
     tell(tx, run, text)
 
 
-def stop(tx: Transaction, run: Row, by: Actor) -> str:
+def stop(tx: Transaction, run: Row, by: Actor | None) -> str:
     """Returns what to tell the person, for the caller knows whether their chat may still hear."""
     text = f"Stopped.{_under_way(run)}"
     _end(tx, run, State.STOPPED, text)
@@ -117,6 +117,10 @@ def _release(tx: Transaction, run: Row, **changes: object) -> None:
     unleased = {"worker": None, "lease_until": None, "deadline_at": None, "reserved": 0}
     tx.update(runs, {"id": run.id}, spent=run.spent, booked=run.spent, **unleased, **changes)
     budgets.book(tx, run, run.spent)
+    if Origin.load(run.origin).workflow is not None:
+        if "ended_at" in changes:
+            tx.update(firings, {"run_id": run.id}, state="ended")
+        tx.signal(records.FIRINGS)  # its workflow has room for another
 
 
 def tell(tx: Transaction, run: Row, text: str) -> None:

@@ -4,14 +4,14 @@ import json
 from typing import Literal, NamedTuple
 
 from doorstep.access import links, tokens
-from doorstep.access.actors import HOST, Actor, act_as
+from doorstep.access.actors import HOST, WORKFLOW, Actor, act_as
 from doorstep.outbox.queue import Recipient
 from doorstep.settings import Settings
 from doorstep.store import Transaction, tables
 
 
 class Origin(NamedTuple):
-    client: Literal["surface", "api", "cli", "console"]
+    client: Literal["surface", "api", "cli", "console", "workflow"]
     via: str
     """The credential that it came through, as in `Actor.via`."""
     surface_id: str | None = None
@@ -19,6 +19,19 @@ class Origin(NamedTuple):
     receipt_id: str | None = None
     group: str | None = None
     """The chat, if others read it too."""
+    workflow: str | None = None
+    link_id: str | None = None
+    reader_id: str | None = None
+    """The link that a workflow's answer goes through, and its person, if that is not `via`."""
+
+    @property
+    def on_surface_budget(self) -> bool:
+        """A channel started it, as a message or through workflows."""
+        return self.receipt_id is not None
+
+    @property
+    def by_link(self) -> bool:
+        return self.via.startswith("lnk_")
 
     @classmethod
     def load(cls, stored: str) -> "Origin":
@@ -31,17 +44,22 @@ class Origin(NamedTuple):
         """Where the reply goes. Other clients read it from the session."""
         if self.surface_id is None or self.address is None:
             return None
-        return Recipient(self.surface_id, self.address, self.via, person_id)
+        return Recipient(
+            self.surface_id, self.address, self.link_id or self.via, self.reader_id or person_id
+        )
 
     def may_steer(self, started: "Origin") -> bool:
         """Whether it may answer or stop a run of the same person. No link steers another's."""
-        return self.via == started.via or not self.client == started.client == "surface"
+        return self.via == started.via or self.client != "surface" or not started.by_link
 
 
 def authority(tx: Transaction, settings: Settings, person_id: str, origin: Origin) -> Actor | None:
-    """What the sender of a message may do now. None once their link or token is gone."""
-    if origin.via == HOST:
-        return act_as(tx, settings, person_id, HOST)
-    if origin.client == "surface":
-        return links.actor_of(tx, settings, tx.get(tables.links, id=origin.via))
-    return tokens.actor_of(tx, settings, origin.via)
+    """What the sender of a message may do now. None once their right to it is gone."""
+    if origin.via in (HOST, WORKFLOW):
+        actor = act_as(tx, settings, person_id, origin.via)
+    elif origin.by_link:
+        actor = links.actor_of(tx, settings, tx.get(tables.links, id=origin.via))
+    else:
+        actor = tokens.actor_of(tx, settings, origin.via)
+    lost_workflow = actor and origin.workflow and f"workflow:{origin.workflow}" not in actor.scopes
+    return None if lost_workflow else actor

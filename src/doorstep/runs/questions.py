@@ -1,12 +1,14 @@
 """Questions that an agent puts to its person. Their next plain message is the answer."""
 
-from doorstep.access import browsers
+from doorstep.access import browsers, people
 from doorstep.failures import Failure, RunFailed
+from doorstep.outbox import replies
 from doorstep.outbox.notifications import Trigger, notify
 from doorstep.runs import asks, events, lifecycle, transcript
 from doorstep.runs.origins import Origin
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, tables
+from doorstep.text import literal
 
 
 def ask(tx: Transaction, settings: Settings, run: Row, key: str, text: str) -> Row:
@@ -20,8 +22,14 @@ def ask(tx: Transaction, settings: Settings, run: Row, key: str, text: str) -> R
     transcript.add_from_agent(tx, run, text, in_history=False)
     events.record(tx, run.session_id, run.id, "question.asked", question_id=question.id)
     browsers.push(tx, run.person_id, Trigger.QUESTION, question.id)
-    if chat := Origin.load(run.origin).chat(run.person_id):
-        notify(tx, chat, Trigger.QUESTION, question.id)
+    origin = Origin.load(run.origin)
+    if chat := origin.chat(run.person_id):
+        if origin.workflow is None or tx.find(tables.firings, run_id=run.id)[0].chat_key:
+            notify(tx, chat, Trigger.QUESTION, question.id)
+        else:  # this chat's next message would not reach the run
+            name = literal(people.name_of(tx, run.person_id))
+            told = f"The workflow `{origin.workflow}` has a question for {name}, in the console."
+            replies.send(tx, chat, told, run_id=run.id)
     return question
 
 

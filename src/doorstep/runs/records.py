@@ -12,6 +12,7 @@ from doorstep.store.tables import messages, runs
 
 WORK = "runs to claim"
 LEASES = "leases lost"
+FIRINGS = "firings"
 """Topics on which workers listen."""
 
 
@@ -40,6 +41,7 @@ _OF_SESSION = (
     .with_for_update(of=runs)
 )
 _OF_PERSON = OPEN.where(runs.c.person_id == param("person_id")).order_by(runs.c.id)
+_THROUGH = OPEN.where(OPEN.selected_columns.origin.like(param("pattern"))).order_by(runs.c.id)
 
 
 def locked(tx: Transaction, run_id: str) -> Row | None:
@@ -54,6 +56,11 @@ def open_in(tx: Transaction, session_id: str) -> list[Row]:
 
 def open_of(tx: Transaction, person_id: str) -> list[Row]:
     return tx.all(_OF_PERSON, person_id=person_id)
+
+
+def open_through(tx: Transaction, link_id: str) -> list[Row]:
+    """Those that act through a link, or answer to it."""
+    return tx.all(_THROUGH, pattern=f'%: "{link_id}"%')
 
 
 def find(tx: Transaction, run_id: str) -> Row | None:

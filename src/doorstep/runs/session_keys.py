@@ -23,25 +23,30 @@ def live(tx: Transaction, surface_id: str, key: str) -> Row | None:
     return tx.first(_LIVE, surface_id=surface_id, key=key)
 
 
-def agent_of(settings: Settings, link: Row) -> str:
-    return link.agent if link.agent in settings.agents else settings.agent_for(link.channel)
+def agent_of(settings: Settings, link: Row, surface_id: str) -> str:
+    return link.agent if link.agent in settings.agents else settings.agent_for(surface_id)
 
 
 def resolve(
-    tx: Transaction, settings: Settings, actor: Actor, link: Row, key: str, *, shared: bool
+    tx: Transaction,
+    settings: Settings,
+    actor: Actor,
+    link: Row,
+    surface_id: str,
+    key: str,
+    *,
+    shared: bool,
 ) -> tuple[Row, str | None]:
     """The session for a message, and what to say if it has just replaced another."""
-    agent = settings.agent_for(link.channel) if shared else agent_of(settings, link)
+    agent = settings.agent_for(surface_id) if shared else agent_of(settings, link, surface_id)
     note = None
-    if session := live(tx, link.channel, key):
+    if session := live(tx, surface_id, key):
         note = _why_stale(tx, settings, session, agent)
         if note is None:
             return session, None
-        rotate(tx, link.channel, key)
-    session = sessions.create(tx, settings, actor, agent, shared=shared, surface=link.channel)
-    tx.insert(
-        session_keys, surface_id=link.channel, key=key, link_id=link.id, session_id=session.id
-    )
+        rotate(tx, surface_id, key)
+    session = sessions.create(tx, settings, actor, agent, shared=shared, surface=surface_id)
+    tx.insert(session_keys, surface_id=surface_id, key=key, link_id=link.id, session_id=session.id)
     return session, note
 
 

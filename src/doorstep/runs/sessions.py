@@ -29,10 +29,11 @@ def create(
     tx: Transaction,
     settings: Settings,
     actor: Actor,
+    /,
     agent: str | None = None,
     *,
     shared: bool = False,
-    surface: str | None = None,
+    **metadata: str,
 ) -> Row:
     agent = settings.agent_for() if agent is None else agent
     require_agent(settings, actor, agent)
@@ -44,7 +45,7 @@ def create(
         person_id=actor.id,
         agent=agent,
         agent_version=settings.agents[agent].version,
-        metadata=json.dumps({"surface": surface} if surface else {}),
+        metadata=json.dumps(metadata),
         shared=shared,
         created_at=tx.now,
         active_at=tx.now,

@@ -44,8 +44,12 @@ def submit(
     idempotency_key: str | None = None,
     unfinished: bool = False,
     preface: str | None = None,
+    at_most: int | None = None,
 ) -> Submission:
-    """Answer the run's question, join a run that has not started, or begin a new one."""
+    """Answer the run's question, join a run that has not started, or begin a new one.
+
+    `preface` is said before a new run's answer, and `at_most` lowers what it may spend.
+    """
     text = _checked(text)
     tx.lock(ADMISSION)
     shared = origin.group and tx.get(tables.sessions, id=session_id, shared=True)
@@ -71,7 +75,25 @@ def submit(
         if open_runs:
             _refuse_unless_queueing(settings, origin, len(open_runs), waited_on)
         done = Submission(session.id, new_id("run"), "queued" if open_runs else "started")
-        _begin(tx, settings, person, session, done, origin, not_before, preface)
+        agent, on_surface = settings.agents[session.agent], origin.on_surface_budget
+        limit = budgets.admit(
+            tx, settings.limits, person, agent, on_surface=on_surface, at_most=at_most
+        )
+        tx.insert(
+            runs,
+            id=done.run_id,
+            session_id=session.id,
+            person_id=person.id,
+            agent=session.agent,
+            state=(State.WAITING if open_runs else State.QUEUED).value,
+            on_surface_budget=on_surface,
+            cost_limit=limit,
+            reserved=limit or 0,
+            not_before=not_before,
+            created_at=tx.now,
+            preface=preface,
+        )
+        events.record(tx, session.id, done.run_id, "run.queued", origin=origin.fields())
 
     # An answer reaches the agent through its question, so history would hold it twice.
     in_history = done.outcome != "answered"
@@ -130,33 +152,3 @@ def _refuse_unless_queueing(
     if open_runs > MAX_WAITING_RUNS:
         message = "This conversation's queue is full. Send it again later, or /stop first."
         raise LimitReached("session.queue_full", message)
-
-
-def _begin(
-    tx: Transaction,
-    settings: Settings,
-    person: Row,
-    session: Row,
-    new: Submission,
-    origin: Origin,
-    not_before: float,
-    preface: str | None,
-) -> None:
-    on_surface = origin.client == "surface"
-    agent = settings.agents[session.agent]
-    limit = budgets.admit(tx, settings.limits, person, agent, on_surface=on_surface)
-    tx.insert(
-        runs,
-        id=new.run_id,
-        session_id=session.id,
-        person_id=person.id,
-        agent=session.agent,
-        state=(State.WAITING if new.outcome == "queued" else State.QUEUED).value,
-        on_surface_budget=on_surface,
-        cost_limit=limit,
-        reserved=limit or 0,
-        not_before=not_before,
-        created_at=tx.now,
-        preface=preface,
-    )
-    events.record(tx, session.id, new.run_id, "run.queued", origin=origin.fields())

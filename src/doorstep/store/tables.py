@@ -143,6 +143,7 @@ links = Table(
     _required("granted_scopes", Text),
     Column("delegate", Text),  # who holds it, if not the person
     Column("address", Text),  # the private chat, once it is known
+    Column("surface_id", Text),  # which carries that chat, unless the channel is a surface itself
     Column("agent", Text),  # chosen with /agent
     _required("approved_by", Text, ForeignKey("people.id")),
     _required("approved_at", Double),
@@ -163,6 +164,7 @@ link_requests = Table(
     Column("email", Text),
     Column("for_id", Text, ForeignKey("people.id")),  # without one, it is the admins' to send on
     Column("address", Text),
+    Column("surface_id", Text),  # as in `links`
     _required("created_at", Double),
     _required("expires_at", Double),
     Column("result", Text),
@@ -247,7 +249,7 @@ receipts = Table(
         "disposition",
         "SUBMITTED INPUT_DELIVERED COMMAND_HANDLED REJECTED_UNPAIRED REJECTED_LOCKED REJECTED_RATE"
         " REJECTED_UNVERIFIED REJECTED_ACTIVE_RUN REJECTED_ADMISSION IGNORED_MEDIA"
-        " IGNORED_CHAT_KIND IGNORED_UNREADABLE IGNORED_AUTOMATIC FAILED",
+        " IGNORED_CHAT_KIND IGNORED_UNREADABLE IGNORED_AUTOMATIC IGNORED_EVENT FAILED",
     ),
 )
 
@@ -396,6 +398,49 @@ approval_readers = Table(
     _required("person_id", Text),
     Index("approval_readers_of_ask", "ask_id", "person_id", unique=True),
     Index("approval_readers_of_person", "person_id", "id"),
+)
+
+workflows = Table(
+    "workflows",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("in_force", Boolean),
+    Column("due_at", Double),
+    Column("problem", Text),
+    _required("source", Text),
+)
+
+firings = Table(
+    "firings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("workflow", Text),
+    _required("cause", Text),
+    _required("trigger", Text),
+    _required("depth", Integer),
+    _required("state", Text),
+    Column("reason", Text),
+    Column("place", BigInteger),  # in its workflow's queue
+    Column("person_id", Text),  # whom it runs as
+    Column("starter_id", Text),
+    Column("agent", Text),
+    Column("cost_limit", BigInteger),
+    Column("origin", Text),
+    Column("chat_key", Text),
+    Column("run_id", Text),
+    _required("created_at", Double),
+    Column("started_at", Double),  # when it left the queue
+    Column("settled_at", Double),
+    Column("text", Text),  # kept only while it is queued
+    # One cause starts a workflow once.
+    Index("firings_once", "cause", "workflow", unique=True),
+    _partial("firings_queued", "workflow", "place", where="started_at IS NULL"),
+    _partial("firings_open", "state", where="settled_at IS NULL"),
+    _partial("firings_of_chat", "chat_key", where="settled_at IS NULL"),
+    Index("firings_of_run", "run_id"),
+    Index("firings_of_workflow", "workflow", "id"),
+    Index("firings_of_person", "person_id", "id"),
+    _one_of("state", "queued refused started ended done"),
 )
 
 # What ended runs, and runs that parked, have cost: by day and by month, for each person and for

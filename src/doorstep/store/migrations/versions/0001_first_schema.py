@@ -35,6 +35,58 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "firings",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("workflow", sa.Text(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("trigger", sa.Text(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("place", sa.BigInteger(), nullable=True),
+        sa.Column("person_id", sa.Text(), nullable=True),
+        sa.Column("starter_id", sa.Text(), nullable=True),
+        sa.Column("agent", sa.Text(), nullable=True),
+        sa.Column("cost_limit", sa.BigInteger(), nullable=True),
+        sa.Column("origin", sa.Text(), nullable=True),
+        sa.Column("chat_key", sa.Text(), nullable=True),
+        sa.Column("run_id", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=True),
+        sa.Column("settled_at", sa.Double(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=True),
+        sa.CheckConstraint(
+            "state IN ('queued', 'refused', 'started', 'ended', 'done')",
+            name=op.f("firings_state_known"),
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("firings_pk")),
+    )
+    op.create_index(
+        "firings_of_chat",
+        "firings",
+        ["chat_key"],
+        sqlite_where=sa.text("settled_at IS NULL"),
+        postgresql_where=sa.text("settled_at IS NULL"),
+    )
+    op.create_index("firings_of_person", "firings", ["person_id", "id"])
+    op.create_index("firings_of_run", "firings", ["run_id"])
+    op.create_index("firings_of_workflow", "firings", ["workflow", "id"])
+    op.create_index("firings_once", "firings", ["cause", "workflow"], unique=True)
+    op.create_index(
+        "firings_open",
+        "firings",
+        ["state"],
+        sqlite_where=sa.text("settled_at IS NULL"),
+        postgresql_where=sa.text("settled_at IS NULL"),
+    )
+    op.create_index(
+        "firings_queued",
+        "firings",
+        ["workflow", "place"],
+        sqlite_where=sa.text("started_at IS NULL"),
+        postgresql_where=sa.text("started_at IS NULL"),
+    )
+    op.create_table(
         "notice_windows",
         sa.Column("surface_id", sa.Text(), nullable=False),
         sa.Column("audience", sa.Text(), nullable=False),
@@ -101,13 +153,10 @@ def upgrade() -> None:
         sa.Column("run_id", sa.Text(), nullable=True),
         sa.Column("received_at", sa.Double(), nullable=False),
         sa.CheckConstraint(
-            "disposition IN ('SUBMITTED', 'INPUT_DELIVERED', 'COMMAND_HANDLED', 'REJECTED_UNPAIRED', 'REJECTED_LOCKED', 'REJECTED_RATE', 'REJECTED_UNVERIFIED', 'REJECTED_ACTIVE_RUN', 'REJECTED_ADMISSION', 'IGNORED_MEDIA', 'IGNORED_CHAT_KIND', 'IGNORED_UNREADABLE', 'IGNORED_AUTOMATIC', 'FAILED')",
+            "disposition IN ('SUBMITTED', 'INPUT_DELIVERED', 'COMMAND_HANDLED', 'REJECTED_UNPAIRED', 'REJECTED_LOCKED', 'REJECTED_RATE', 'REJECTED_UNVERIFIED', 'REJECTED_ACTIVE_RUN', 'REJECTED_ADMISSION', 'IGNORED_MEDIA', 'IGNORED_CHAT_KIND', 'IGNORED_UNREADABLE', 'IGNORED_AUTOMATIC', 'IGNORED_EVENT', 'FAILED')",
             name=op.f("receipts_disposition_known"),
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("receipts_pk")),
-    )
-    op.create_index(
-        "receipts_once", "receipts", ["surface_id", "update_id", "account"], unique=True
     )
     op.create_index(
         "receipts_of_person",
@@ -115,6 +164,9 @@ def upgrade() -> None:
         ["person_id", "id"],
         sqlite_where=sa.text("person_id IS NOT NULL"),
         postgresql_where=sa.text("person_id IS NOT NULL"),
+    )
+    op.create_index(
+        "receipts_once", "receipts", ["surface_id", "update_id", "account"], unique=True
     )
     op.create_table(
         "senders",
@@ -134,6 +186,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("holder", "period", name=op.f("spend_pk")),
     )
     op.create_table(
+        "workflows",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("in_force", sa.Boolean(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("workflows_pk")),
+    )
+    op.create_table(
         "link_requests",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("channel", sa.Text(), nullable=False),
@@ -142,6 +203,7 @@ def upgrade() -> None:
         sa.Column("email", sa.Text(), nullable=True),
         sa.Column("for_id", sa.Text(), nullable=True),
         sa.Column("address", sa.Text(), nullable=True),
+        sa.Column("surface_id", sa.Text(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
         sa.Column("result", sa.Text(), nullable=True),
@@ -171,6 +233,7 @@ def upgrade() -> None:
         sa.Column("granted_scopes", sa.Text(), nullable=False),
         sa.Column("delegate", sa.Text(), nullable=True),
         sa.Column("address", sa.Text(), nullable=True),
+        sa.Column("surface_id", sa.Text(), nullable=True),
         sa.Column("agent", sa.Text(), nullable=True),
         sa.Column("approved_by", sa.Text(), nullable=False),
         sa.Column("approved_at", sa.Double(), nullable=False),
@@ -629,12 +692,14 @@ def downgrade() -> None:
         "sessions",
         "links",
         "link_requests",
+        "workflows",
         "spend",
         "senders",
         "receipts",
         "push_keys",
         "people",
         "notice_windows",
+        "firings",
         "control_events",
         "audit",
     ):

@@ -1,0 +1,111 @@
+"""What becomes of a message: lockout, rate, link, and then a command, a workflow or a run."""
+
+from doorstep import clock
+from doorstep.access import links, pairing
+from doorstep.access.actors import Actor
+from doorstep.errors import DoorstepError, Unavailable
+from doorstep.ingress import commands, parsing, strangers, triggering
+from doorstep.ingress.arrival import Arrival, Disposition, Verdict
+from doorstep.ingress.senders import Conduct
+from doorstep.runs import session_keys
+from doorstep.runs.submit import Busy, submit
+from doorstep.store import tables
+
+GROUP = "I do not answer here. Write to me in a direct chat."
+EXPOSED = "Others here could read that code, so it is void. Send a new one in a direct chat."
+MEDIA = "I can only read text, so that was not passed on. Send it as a plain message."
+TOO_FAST = "You are writing too fast, so some messages were not taken. Send them again shortly."
+
+
+def judge(arrival: Arrival) -> Verdict:
+    tx, message = arrival.tx, arrival.message
+    if not message.direct and pairing.void_exposed(tx, message.text):
+        return arrival.refuse(Disposition.IGNORED_CHAT_KIND, "pairing.exposed", EXPOSED)
+    if not message.addressed:
+        return arrival.verdict(Disposition.IGNORED_CHAT_KIND, "chat.not_addressed")
+    if not message.chat_allowed:
+        return arrival.refuse(Disposition.IGNORED_CHAT_KIND, "chat.not_allowed", GROUP)
+
+    conduct = Conduct.load(tx, arrival.channel, message.sender.identity)
+    verdict = _judge_sender(arrival, conduct)
+    conduct.save(tx)
+    return verdict
+
+
+def _judge_sender(arrival: Arrival, conduct: Conduct) -> Verdict:
+    tx, link = arrival.tx, arrival.link
+    actor = links.actor_of(tx, arrival.settings, link)
+    if actor is None and conduct.is_locked(tx.now, arrival.settings.limits.pairing):
+        return arrival.verdict(Disposition.REJECTED_LOCKED, "sender.locked")
+
+    command = parsing.parse(arrival)
+    if not _in_time(arrival, conduct, as_command=bool(actor and command)):
+        if actor is None:
+            return arrival.verdict(Disposition.REJECTED_RATE, "sender.too_fast")
+        return arrival.refuse(Disposition.REJECTED_RATE, "sender.too_fast", TOO_FAST)
+
+    if actor is None:
+        return strangers.meet(arrival, conduct, command)
+    if link.address is None and (chat := arrival.private_chat):
+        tx.update(tables.links, {"id": link.id}, address=chat.address, surface_id=chat.surface_id)
+    if command:
+        return commands.obey(arrival, actor, command)
+    return _pass_on(arrival, actor)
+
+
+def _pass_on(arrival: Arrival, actor: Actor) -> Verdict:
+    """An answer to a question comes first. What a workflow takes is not also answered as chat."""
+    message = arrival.message
+    asking = triggering.session_asking(arrival)
+    if asking is None and (verdict := triggering.offer_message(arrival, actor)):
+        return verdict
+    if message.has_media:
+        return arrival.refuse(Disposition.IGNORED_MEDIA, "message.media", MEDIA)
+    if message.event and not (message.text or message.subject):
+        return arrival.verdict(Disposition.IGNORED_EVENT, "event.no_workflow")
+    return _submit(arrival, actor, asking)
+
+
+def _in_time(arrival: Arrival, conduct: Conduct, *, as_command: bool) -> bool:
+    """Judged by when it was sent, so that a backlog is no flood."""
+    limits = arrival.settings.limits.surfaces
+    sent_at = min(arrival.message.sent_at, arrival.tx.now)
+    if as_command:
+        return conduct.allow_command(sent_at, limits.commands_per_minute)
+    if per_hour := arrival.surface.messages_per_hour:
+        return conduct.allow_message(sent_at, per_hour, clock.HOUR)
+    return conduct.allow_message(sent_at, limits.messages_per_minute, clock.MINUTE)
+
+
+def _submit(arrival: Arrival, actor: Actor, session_id: str | None) -> Verdict:
+    tx, settings, message = arrival.tx, arrival.settings, arrival.message
+    try:
+        with tx.savepoint():  # a refused message must not even leave a session behind
+            note = None
+            if session_id is None:
+                where = arrival.link, arrival.surface_id, arrival.session_key
+                shared = arrival.in_shared_thread
+                session, note = session_keys.resolve(tx, settings, actor, *where, shared=shared)
+                session_id = session.id
+            done = submit(
+                tx,
+                settings,
+                actor,
+                session_id,
+                f"Subject: {message.subject}\n\n{message.text}"
+                if message.subject
+                else message.text,
+                arrival.origin,
+                unfinished=message.unfinished,
+                preface=note,
+            )
+    except Unavailable:
+        raise
+    except DoorstepError as refusal:
+        arrival.reply(arrival.advise(refusal.message))
+        if isinstance(refusal, Busy):
+            return arrival.verdict(Disposition.REJECTED_ACTIVE_RUN, refusal.code)
+        return arrival.verdict(Disposition.REJECTED_ADMISSION, refusal.code)
+    answered = done.outcome == "answered"
+    disposition = Disposition.INPUT_DELIVERED if answered else Disposition.SUBMITTED
+    return arrival.verdict(disposition, f"run.{done.outcome}", done.run_id)

@@ -1,0 +1,109 @@
+"""Where the gate meets workflows: what they take, and how a chat steers the runs that it began."""
+
+from typing import TYPE_CHECKING, Any
+
+from doorstep.access.actors import WORKFLOW, Actor
+from doorstep.channels.contract import Event, Inbound
+from doorstep.ingress.arrival import Arrival, Disposition, Verdict
+from doorstep.runs import asks, records, session_keys
+from doorstep.runs.origins import Origin
+from doorstep.settings import Settings
+from doorstep.store import Row, Transaction
+from doorstep.workflows import catalog, firings
+from doorstep.workflows.firings import Cause
+
+if TYPE_CHECKING:
+    from doorstep.workflows.definition import Workflow
+
+
+def offer_message(arrival: Arrival, actor: Actor) -> Verdict | None:
+    """None if no workflow takes it. One whose scope the sender lacks is not for them."""
+    tx, message = arrival.tx, arrival.message
+    matching, details = _matching(tx, arrival.surface_id, message, message.event)
+    matching = [workflow for workflow in matching if workflow.scope in actor.scopes]
+    if not matching or _chat_is_asking(arrival):
+        return None
+    details |= firings.sender_details(actor)
+    details |= {"sender_channel": arrival.channel, "sender_identity": message.sender.identity}
+    details |= {"subject": message.subject, "text": message.text}
+    details |= {"files_left_out": True} if message.has_media else {}
+    cause = Cause(arrival.receipt_id, arrival.origin, details, actor, arrival.session_key)
+    verdict = _fire_all(tx, arrival.settings, matching, cause, arrival)
+    return arrival.verdict(verdict.disposition, verdict.reason)
+
+
+def offer_event(
+    tx: Transaction, settings: Settings, surface_id: str, receipt_id: str, event: Event
+) -> Verdict:
+    """An event without a sender needs no link, but starts only what names whom it runs as."""
+    matching, details = _matching(tx, surface_id, None, event)
+    matching = [workflow for workflow in matching if workflow.front.runs_as is not None]
+    if not matching:
+        return Verdict(Disposition.IGNORED_EVENT, "event.no_workflow")
+    origin = Origin("workflow", WORKFLOW, surface_id, receipt_id=receipt_id)
+    return _fire_all(tx, settings, matching, Cause(receipt_id, origin, details), None)
+
+
+def runs_begun_here(arrival: Arrival) -> list[Row]:
+    """The open workflow runs that this chat started as itself, locked."""
+    begun = firings.open_in_chat(arrival.tx, arrival.link.id, arrival.session_key)
+    runs = [records.locked(arrival.tx, firing.run_id) for firing in begun if firing.run_id]
+    return sorted((run for run in runs if run and run.ended_at is None), key=lambda run: run.id)
+
+
+def cancel_queued(arrival: Arrival) -> bool:
+    begun = firings.open_in_chat(arrival.tx, arrival.link.id, arrival.session_key)
+    queued = [firing for firing in begun if firing.state == firings.State.QUEUED]
+    for firing in queued:
+        firings.cancel(arrival.tx, firing, "run.stopped")
+    return bool(queued)
+
+
+def session_asking(arrival: Arrival) -> str | None:
+    """The session of a workflow run that is waiting for this chat to answer a question."""
+    return _asking(arrival.tx, runs_begun_here(arrival))
+
+
+def _chat_is_asking(arrival: Arrival) -> bool:
+    session = session_keys.live(arrival.tx, arrival.surface_id, arrival.session_key)
+    return (
+        _asking(arrival.tx, records.open_in(arrival.tx, session.id) if session else []) is not None
+    )
+
+
+def _asking(tx: Transaction, runs: list[Row]) -> str | None:
+    for run in runs:
+        if (ask := asks.pending(tx, run.id)) and ask.kind == "question":
+            return str(run.session_id)
+    return None
+
+
+def _matching(
+    tx: Transaction, surface_id: str, message: Inbound | None, event: Event | None
+) -> tuple[list["Workflow"], dict[str, Any]]:
+    if not (in_force := catalog.in_force(tx)):
+        return [], {}
+    from doorstep.workflows.triggers import Occurrence
+
+    seen = Occurrence(surface_id, message, event)
+    details = {"trigger": "message" if message else "event", "surface": surface_id}
+    details |= {"event": event.name, "data": seen.data} if event else {}
+    return [one for one in in_force if any(on.matches(seen) for on in one.front.on)], details
+
+
+def _fire_all(
+    tx: Transaction,
+    settings: Settings,
+    matching: list["Workflow"],
+    cause: Cause,
+    arrival: Arrival | None,
+) -> Verdict:
+    refusals = []
+    for workflow in matching:
+        if refusal := firings.fire_or_record(tx, settings, workflow, cause):
+            refusals.append(refusal)
+            if arrival:
+                arrival.reply(f"The workflow `{workflow.name}` did not start. {refusal.message}")
+    if len(refusals) == len(matching):
+        return Verdict(Disposition.REJECTED_ADMISSION, refusals[0].code)
+    return Verdict(Disposition.SUBMITTED, "workflow.queued")
