@@ -3,6 +3,7 @@
 Commands import the core inside their bodies, so that `--help` loads none of it.
 """
 
+import errno
 import os
 import signal
 import sys
@@ -15,7 +16,9 @@ import typer
 from doorstep.cli import (
     audit,
     chat,
+    email,
     init,
+    links,
     login,
     outbox,
     people,
@@ -33,9 +36,24 @@ app = typer.Typer(
     help="Doorstep, a self-hosted front door for AI agents.",
     epilog="Its files are in $DOORSTEP_HOME, or else in ~/.doorstep.",
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (init, serve, login, chat, trace, audit, usage, surface, people, token, outbox):
+for group in (
+    init,
+    serve,
+    login,
+    chat,
+    trace,
+    audit,
+    usage,
+    surface,
+    links,
+    people,
+    token,
+    email,
+    outbox,
+):
     app.add_typer(group.app)
 
 
@@ -51,7 +69,7 @@ def main() -> None:
         note("Nothing was changed.")
         status = 1
     except* BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        _discard_output()
         status = 128 + signal.SIGPIPE
     sys.exit(status)
 
@@ -67,6 +85,17 @@ def _run(arguments: Sequence[str]) -> int:
         problem = mistake.format_message().replace("Value error, ", "").rstrip(".")
         note(f"Error: {problem}{'' if problem.endswith('?') else '.'} See `{command} --help`.")
         return mistake.exit_code
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        _discard_output()
+        note("Error: The output is cut short, because the disk is full. Make room, and try again.")
+        return 1
+
+
+def _discard_output() -> None:
+    """What is still buffered would fail once more, and loudly, at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _first(error: BaseException) -> BaseException:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from decimal import Decimal
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -41,6 +42,36 @@ def init(
     api_url: Annotated[
         str | None, typer.Option(metavar="URL", help="A Telegram Bot API server of your own.")
     ] = None,
+    with_slack: Annotated[
+        bool, typer.Option("--slack", help="Print a Slack app's manifest, and ask for its tokens.")
+    ] = False,
+    slack_tokens_file: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Holds the app's two tokens. Give - for standard input."),
+    ] = None,
+    slack_api_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Slack's API, if not at slack.com.")
+    ] = None,
+    mailbox: Annotated[
+        str | None, typer.Option("--email", metavar="ADDRESS", help="A mailbox to answer from.")
+    ] = None,
+    receiver: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its provider, such as gmail, or server id.")
+    ] = None,
+    email_password_file: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Holds its password. Give - for standard input."),
+    ] = None,
+    imap_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="By default, the provider's.")
+    ] = None,
+    smtp_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="By default, the provider's.")
+    ] = None,
+    email_ca_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", resolve_path=True, help="Certificates to trust for these."),
+    ] = None,
     busy: Annotated[
         Literal["reject", "queue"] | None,
         typer.Option(help="What becomes of a message while the agent is working."),
@@ -56,9 +87,17 @@ def init(
         raise typer.BadParameter("--base-url and --price need --model")
     if api_url and not (telegram_token_file or ask):
         raise typer.BadParameter("--api-url needs --telegram-token-file")
+    mail_keys = {
+        "receiver": receiver,
+        "imap_url": imap_url,
+        "smtp_url": smtp_url,
+        "ca_file": email_ca_file,
+    }
+    if mailbox is None and (email_password_file or any(mail_keys.values())):
+        raise typer.BadParameter("the options of a mailbox need --email")
     rates = None if price is None else _rates(price)
 
-    from doorstep.cli.setup import agent, telegram, web
+    from doorstep.cli.setup import agent, email, slack, telegram, web
     from doorstep.cli.setup.draft import Draft
 
     draft = Draft(find_home())
@@ -74,8 +113,12 @@ def init(
         telegram.add(draft, read_text(telegram_token_file, MAX_TOKEN_CHARACTERS).strip(), api_url)
     elif ask:
         telegram.offer(draft, api_url)
+    if with_slack or slack_tokens_file or slack_api_url:
+        slack.set_up(draft, slack_tokens_file, slack_api_url, ask=ask)
+    if mailbox is not None:
+        email.set_up(draft, {"address": mailbox, **mail_keys}, email_password_file, ask=ask)
     if busy is None and ask and draft.is_new:
-        question = "While the agent is working, queue further messages (or else refuse them)?"
+        question = "When the agent is busy, queue further messages, not refuse them?"
         busy = "queue" if typer.confirm(question) else None
     if busy and draft.add("limits.surfaces", busy=busy):
         draft.news.append(f'Set busy = "{busy}".')
