@@ -29,11 +29,12 @@ def test_an_intersection_allows_exactly_what_both_grants_allow(one, other, tool)
         ("sk-proj-" + "Ab1_" * 12, "api_key"),
         ("AIza" + "x" * 35, "api_key"),
         ("ghp_" + "x" * 36, "api_key"),
+        ("ghp\\_" + "x" * 36, "api_key"),
         ("AKIA" + "X" * 16, "api_key"),
         ("xoxb-" + "12345-" * 4 + "abc", "slack_token"),
         ("dst_" + "x" * 43, "doorstep_token"),
         ("-----BEGIN EC PRIVATE KEY-----\nAb+/\nCd==\n-----END EC PRIVATE KEY-----", "private_key"),
-        ("-----BEGIN PRIVATE KEY-----\\nAb+/ and never an end", "private_key"),
+        ("-----BEGIN PRIVATE KEY-----\\n" + "Ab+/" * 16 + "\n" + "x" * 30, "private_key"),
     ],
 )
 def test_known_shapes_of_secrets_are_redacted(secret, family):
@@ -43,7 +44,8 @@ def test_known_shapes_of_secrets_are_redacted(secret, family):
 def test_a_loaded_secret_of_any_shape_is_redacted_and_ordinary_text_is_not():
     redact = Redactor()
     redact.learn("correct horse battery")
-    ordinary = "risk-assessment-for-the-quarterly-review at 12:30, sk-learn, commit " + "3f" * 20
+    ordinary = "a\\_b: a key starts with -----BEGIN PRIVATE KEY----- and then goes on.\n\nA "
+    ordinary += "risk-assessment-for-the-quarterly-review at 12:30, sk-learn, commit " + "3f" * 20
 
     assert redact(f"correct horse battery; {ordinary}") == f"[redacted secret]; {ordinary}"
 

@@ -1,20 +1,29 @@
 """Taking access away: each step is one transaction, and leaves nothing able to act."""
 
+from sqlalchemy import select
+
 from doorstep import audit
-from doorstep.access import ADMISSION, control, link_requests, links, pairing, people
-from doorstep.access.actors import Actor
-from doorstep.errors import NotFound
+from doorstep.access import control, link_requests, links, pairing, people
+from doorstep.access.actors import Actor, confirm
+from doorstep.errors import Conflict, NotFound
 from doorstep.outbox.queue import QUEUES, chat_topic
-from doorstep.runs import lifecycle, records, session_keys
+from doorstep.runs import approvals, lifecycle, records, session_keys
 from doorstep.scopes import ADMIN, SURFACE_WRITE
-from doorstep.store import Row, Transaction, tables
+from doorstep.store import Row, Transaction, param, tables
 
 ERASED_NAME = "Erased person"
+
+# Such as an action of theirs that an approver asked to be shown.
+_ABOUT_THEIR_RUNS = tables.replies.delete().where(
+    tables.replies.c.run_id.in_(
+        select(tables.runs.c.id).where(tables.runs.c.person_id == param("person_id"))
+    )
+)
 
 
 def revoke_link(tx: Transaction, actor: Actor, link_id: str) -> Row:
     actor.scopes.require(SURFACE_WRITE)
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     link = links.get(tx, actor, link_id)
     if link.revoked_at is None:
         end_link(tx, actor, link)
@@ -32,12 +41,13 @@ def revoke_identity(tx: Transaction, actor: Actor, channel: str, identity: str) 
 def remove_person(tx: Transaction, actor: Actor, who: str) -> Row:
     """Their conversations stay in the database, where nobody can read them."""
     actor.scopes.require(ADMIN)
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     person = people.find(tx, who)
     people.keep_an_admin(tx, person)
     # This takes the row lock that every write of theirs shares, and so waits for those under way.
     tx.update(tables.people, {"id": person.id}, removed_at=tx.now)
-    _stop_runs(tx, actor, records.open_of(tx, person.id))
+    lifecycle.stop_all(tx, records.open_of(tx, person.id), actor)
+    approvals.lose_approver(tx, person.id)
     for link in tx.find(tables.links, person_id=person.id, revoked_at=None):
         end_link(tx, actor, link)
     pairing.void_unused(tx, person.id)
@@ -50,14 +60,20 @@ def remove_person(tx: Transaction, actor: Actor, who: str) -> Row:
 def erase_person(tx: Transaction, actor: Actor, who: str) -> Row:
     """Remove them if need be, and delete their content. Receipts, audit and spend hold none."""
     actor.scopes.require(ADMIN)
-    tx.lock(ADMISSION)
-    if people.lookup(tx, who):
-        person = remove_person(tx, actor, who)
-    elif (person := people.lookup_removed(tx, who)) is None:
+    confirm(tx, actor)
+    matches = [*filter(None, [people.lookup(tx, who)]), *people.lookup_removed(tx, who)]
+    if not matches:
         raise NotFound("person", "Give an id, email or name.")
+    if len(matches) > 1:
+        ids = ", ".join(
+            f"{one.id} ({'removed' if one.removed_at else 'present'})" for one in matches
+        )
+        raise Conflict("person.ambiguous", f"Several people go by that. Give an id: {ids}.")
+    person = matches[0] if matches[0].removed_at else remove_person(tx, actor, matches[0].id)
     for thread in tx.find(tables.sessions, person_id=person.id, shared=True):
-        for others_run in reversed(records.open_in(tx, thread.id)):
-            lifecycle.tell(tx, others_run, lifecycle.stop(tx, others_run, actor))
+        lifecycle.stop_all(tx, records.open_in(tx, thread.id), actor, tell_chat=True)
+    tx.execute(_ABOUT_THEIR_RUNS, person_id=person.id)
+    tx.scrub()
     theirs = tables.sessions, tables.replies, tables.notifications, tables.pairing_codes
     for table in (*theirs, tables.runs, tables.links, tables.approval_readers):
         tx.delete(table, person_id=person.id)
@@ -70,17 +86,9 @@ def erase_person(tx: Transaction, actor: Actor, who: str) -> Row:
     return person
 
 
-def _stop_runs(tx: Transaction, actor: Actor | None, runs: list[Row]) -> None:
-    # The newest first, so that stopping one does not start the next.
-    for seen in reversed(runs):
-        run = records.locked(tx, seen.id)
-        if run and run.ended_at is None:
-            lifecycle.stop(tx, run, actor)
-
-
 def end_link(tx: Transaction, actor: Actor | None, link: Row) -> None:
     """The caller holds `ADMISSION`, and has checked that the actor may."""
-    _stop_runs(tx, actor, records.open_through(tx, link.id))
+    lifecycle.stop_all(tx, records.open_through(tx, link.id), actor)
     tx.update(tables.links, {"id": link.id}, revoked_at=tx.now)
     session_keys.rotate_all(tx, link.id)
     for queue in QUEUES:

@@ -1,13 +1,16 @@
 """Takes secrets out of whatever leaves: replies, notifications, API responses and logs."""
 
 import re
+from typing import Any
 
 # Each pattern starts with fixed text, or only at the start of a word, so a scan takes linear time.
 _FAMILIES = {
     "telegram_bot_token": r"(?<!\d)\d{6,16}(?::|%3[Aa])[\w-]{30,60}",
     "private_key": (
         r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?:[A-Za-z0-9+/=\s\\:,.>]|-(?!----))*+(?:-----END [A-Z ]{0,40}-----)?"
+        # To its end marker or, in a key that was cut short, for as long as it is base64.
+        r"(?:(?:[^-]|-(?!----))*+-----END [A-Z ]{0,40}-----"
+        r"|(?:(?:[\s>]|\\n)*+[A-Za-z0-9+/=]{20,})+)"
     ),
     "api_key": (
         r"(?<![A-Za-z0-9])(?:sk-(?:proj-|ant-|svcacct-|admin-|or-)[\w-]{20,}|sk-[A-Za-z0-9]{20,}"
@@ -15,11 +18,13 @@ _FAMILIES = {
         r"|gh[pousr]_\w{36,}|github_pat_\w{40,}|glpat-[\w-]{20,}|hf_[A-Za-z0-9]{30,})"
     ),
     "slack_token": r"(?<![A-Za-z0-9])(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}",
-    "doorstep_token": r"dst_[\w-]{43}",
+    "doorstep_token": r"ds[tm]_[\w-]{43}",
 }
 _ANY_FAMILY = re.compile(
     "|".join(f"(?P<{family}>{pattern})" for family, pattern in _FAMILIES.items()), re.ASCII
 )
+_WORD = re.compile(r"(?<!\S)[^\s\\]*+\\\S*")
+_ESCAPE = re.compile(r"\\(?=[^A-Za-z0-9])")
 _SHORTEST_SECRET = 8  # blanking a shorter one would garble ordinary words, and so give it away
 
 
@@ -34,7 +39,29 @@ class Redactor:
             # Longest first: one secret may contain another.
             self._secrets = sorted({*self._secrets, secret}, key=len, reverse=True)
 
+    def forget(self, secret: str) -> None:
+        """For one that has expired, such as an access token."""
+        self._secrets = [known for known in self._secrets if known != secret]
+
     def __call__(self, text: str) -> str:
+        text = self._blank(text)
+        return _WORD.sub(self._blank_escaped, text) if "\\" in text else text
+
+    def throughout(self, value: Any) -> Any:
+        """Every string in a piece of JSON."""
+        if isinstance(value, dict):
+            return {self(key): self.throughout(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.throughout(item) for item in value]
+        return self(value) if isinstance(value, str) else value
+
+    def _blank(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[redacted secret]")
         return _ANY_FAMILY.sub(lambda found: f"[redacted {found.lastgroup}]", text)
+
+    def _blank_escaped(self, word: re.Match[str]) -> str:
+        """Rendering Markdown would put `a\\_secret` together again."""
+        plain = _ESCAPE.sub("", word[0])
+        blanked = self._blank(plain)
+        return word[0] if blanked == plain else blanked

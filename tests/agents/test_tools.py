@@ -114,7 +114,9 @@ async def test_a_read_only_hint_counts_only_when_the_operator_trusts_it(door, sh
 async def test_arguments_that_redaction_would_hide_are_not_put_up_for_approval(door, shop):
     await shop.over_http(policy="")
     await door.start()
-    door.model.script = calling(shop_call("order", "-----BEGIN PRIVATE KEY----- and 900 cakes"))
+    door.model.script = calling(
+        shop_call("order", "-----BEGIN PRIVATE KEY----- and 900 cakes -----END PRIVATE KEY-----")
+    )
 
     assert "Not run" in await (await door.pair(1)).ask("Order")
     assert shop.called() == await door.rows("asks") == []

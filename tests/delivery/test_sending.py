@@ -233,3 +233,16 @@ async def test_the_token_is_in_no_log_row_or_chat_whatever_fails(door, caplog, m
     secret = TOKEN.partition(":")[2]
     assert "channel.unauthorized" in caplog.text
     assert secret not in caplog.text + await door.everything() + repr(door.telegram.sent)
+
+
+async def test_one_failing_chat_is_not_hurried_through_its_tries(door):
+    await door.start()
+    chat, other = await door.pair(1), await door.member(2)
+    door.telegram.fail_next("sendMessage", 500, times=99, chat=1)
+    chat.say("Hello")
+    await answer_row(door, attempts=1)
+
+    for _ in range(8):
+        await other.ask("/status")
+
+    assert (await answer_row(door)).attempts <= 3

@@ -59,3 +59,13 @@ async def test_commands_have_a_limit_of_their_own(door):
 
     assert await dispositions(door, commands) == {"COMMAND_HANDLED": 3, "REJECTED_RATE": 2}
     assert (await chat.receipt("Hello")).disposition == "SUBMITTED"
+
+
+async def test_an_older_command_after_a_newer_one_is_no_flood(door):
+    await door.start()
+    chat = await door.pair(1)
+    door.telegram.user_presses(1, "/help")  # a press has no time of its own
+
+    receipt = await chat.receipt("/stop", date=int(time.time()) - 90)
+
+    assert receipt.disposition == "COMMAND_HANDLED"

@@ -1,10 +1,11 @@
 import asyncio
+import subprocess
 
 import pytest
 
 from doorstep import offboarding
-from doorstep.access import people, tokens
-from doorstep.errors import Conflict, DoorstepError, NotFound, Unauthenticated
+from doorstep.access import people, sign_in, tokens
+from doorstep.errors import Conflict, DoorstepError, Forbidden, NotFound, Unauthenticated
 from doorstep.runs import sessions
 from tests.harness import until
 
@@ -126,3 +127,62 @@ async def test_nothing_written_during_an_erasure_outlives_it(door):
 
     assert "Private matter" not in await door.everything()
     assert await door.rows("sessions") == []
+
+
+async def test_a_name_that_two_people_have_had_erases_neither(door):
+    await door.open()
+    admin, old = await door.actor(), await door.add_person("Sam")
+    await door.store.run(offboarding.remove_person, admin, "Sam")
+    new = await door.add_person("Sam")
+
+    with pytest.raises(Conflict, match=old.id):
+        await door.store.run(offboarding.erase_person, admin, "Sam")
+
+    assert (await door.actor("Sam")).id == new.id
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+async def test_erased_text_is_in_none_of_the_databases_files(door):
+    await door.start()
+    await (await door.member(1, "Sam")).ask("Private matter")
+    await door.settled()
+
+    await door.store.run(offboarding.erase_person, await door.actor(), "Sam")
+
+    # In another process, since closing a file would drop this one's locks on it.
+    files = [path for path in door.home.glob("doorstep.db*") if path.is_file()]
+    assert subprocess.run(["grep", "-q", "Private matter", *files]).returncode == 1
+
+
+@pytest.mark.parametrize("loss", ["removal", "demotion", "token"])
+async def test_a_request_that_waited_behind_a_loss_of_access_does_not_go_ahead(door, loss):
+    await door.open()
+    admin = await door.actor()
+    token = await door.token(await door.add_person("Eve", roles=["admin"]))
+    eve = await door.store.run(tokens.authenticate, door.settings, token)
+
+    if loss == "removal":
+        await door.store.run(offboarding.remove_person, admin, "Eve")
+    elif loss == "demotion":
+        await door.change_person("Eve", roles=["member"])
+    else:
+        await door.store.run(tokens.revoke, admin, eve.via)
+
+    with pytest.raises((Unauthenticated, Forbidden)):
+        await door.store.run(people.add, door.settings, eve, {"name": "Mole", "roles": ["admin"]})
+
+
+async def test_an_admin_cannot_point_a_signed_in_persons_email_at_themselves(door):
+    await door.open()
+    sam = await door.add_person("Sam", email="sam@example.com")
+    _, link = await door.store.run(sign_in.login_link, sam)
+    await door.store.run(sign_in.by_link, door.settings, link)
+    remote = await door.store.run(tokens.authenticate, door.settings, await door.token())
+
+    with pytest.raises(Conflict, match="on the host"):
+        await door.store.run(
+            people.change, door.settings, remote, "Sam", {"email": "e@example.com"}
+        )
+
+    await door.change_person("Sam", email="new@example.com")
+    assert (await door.actor("Sam")).person.email == "new@example.com"

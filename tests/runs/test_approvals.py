@@ -251,3 +251,26 @@ async def test_stop_voids_a_pending_approval(door, bank):
 
     assert "void already" in await chat.ask(f"/approve {approval_id}")
     await until(lambda: door.rows("runs", state="stopped"))
+
+
+async def test_removing_the_only_approver_ends_the_wait(door, bank):
+    bank.approvers = ["Kim"]
+    await door.start()
+    sam, _ = await door.member(1, **TOOLS), await door.add_person("Kim")
+    await sam.ask("rent")
+
+    await door.store.run(offboarding.remove_person, await door.actor(), "Kim")
+
+    assert "Nobody approved" in await sam.hear()
+
+
+async def test_erasing_a_person_takes_what_an_approver_was_shown(door, bank):
+    bank.approvers = ["Kim"]
+    await door.start()
+    sam, kim = await door.member(1, "Sam", **TOOLS), await door.member(2, "Kim")
+    sam.say("yacht")
+    assert "yacht" in await outcome(kim, f"/show {(await prompt(kim))[0]}")
+
+    await door.store.run(offboarding.erase_person, await door.actor(), "Sam")
+
+    assert "yacht" not in await door.everything()

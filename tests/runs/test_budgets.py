@@ -222,3 +222,28 @@ async def test_a_parked_run_frees_its_money_and_gets_back_no_more_than_there_is(
 def test_the_gate_cannot_be_built_without_its_limits():
     with pytest.raises(TypeError, match="settings"):
         Gate(surface_id="telegram", account="bot")
+
+
+async def test_an_answered_run_waits_for_money_that_other_runs_hold(door):
+    release, limits = asyncio.Event(), []
+
+    async def agent(turn):
+        limits.append((turn.text, turn.budget.limit))
+        if turn.text == "Hold":
+            await release.wait()
+        return await turn.ask("Go on?", key="1") if turn.text == "Ask me" else "Done"
+
+    door.use_agent(agent)
+    await door.start('limits.surfaces.busy = "queue"')
+    chat = await door.member(1, "Sam", daily_cost=Decimal(5))
+    sam = await door.actor("Sam")
+    await chat.ask("Ask me")
+    await door.submit(sam, (await door.store.run(sessions.create, door.settings, sam)).id, "Hold")
+    await chat.receipt("Yes")
+    await chat.receipt("Behind it")
+    assert await reserved(door) == 5 * DOLLAR
+
+    release.set()
+
+    assert [await chat.hear(), await chat.hear()] == ["Yes", "Done"]
+    assert limits[2:] == [("Ask me", 5 * DOLLAR), ("Behind it", 5 * DOLLAR)]

@@ -5,7 +5,8 @@ import pytest
 from doorstep import clock
 from doorstep.agents.contract import Action
 from doorstep.app.serving import Role
-from doorstep.runs import leases
+from doorstep.failures import Failure, RunFailed
+from doorstep.runs import leases, transcript
 from doorstep.runs.leases import LeaseLost
 from doorstep.worker.turn import MAX_ANSWER_CHARACTERS
 from tests.harness import until
@@ -17,7 +18,7 @@ async def claim(door, worker):
     """Take a run as a worker would, and then fall silent as a dead one does."""
 
     async def try_claiming():
-        await door.store.run(leases.renew, door.settings, "a sweeper", ())
+        await door.store.run(leases.recover_overdue, door.settings)
         return (await door.store.run(leases.claim, door.settings, worker, 1))[0]
 
     return (await until(try_claiming))[0]
@@ -169,3 +170,58 @@ async def test_a_queued_run_whose_agent_or_access_is_gone_fails_and_says_so(door
 
     assert "agent.unknown" in await sam.hear()
     assert "run.access_lost" in await kim.hear()
+
+
+async def test_an_agent_that_lets_out_a_cancellation_fails_once(door):
+    async def agent(turn):
+        subtask = asyncio.create_task(asyncio.sleep(60))
+        subtask.cancel()
+        await subtask
+
+    door.use_agent(agent)
+    await door.start()
+
+    assert "agent.error" in await (await door.pair(1)).ask("Hello")
+
+
+async def test_a_last_try_is_had_alone_so_that_a_bystander_survives(door):
+    await door.start(roles=NO_WORKER)
+    poisoner, bystander = await door.member(1), await door.member(2)
+    await poisoner.receipt("Poison")
+    await bystander.receipt("Harmless")
+    started = []
+    for _ in range(3):
+        started.append(len((await door.store.run(leases.claim, door.settings, "doomed", 9))[0]))
+        door.move_clock(31)
+        await door.store.run(leases.recover_overdue, door.settings)
+
+    await door.start()
+
+    assert started == [2, 2, 1]
+    assert {await poisoner.hear(), await bystander.hear()} & {"Re: Poison", "Re: Harmless"}
+
+
+async def test_a_run_that_cannot_be_started_fails_alone(door, monkeypatch):
+    request = transcript.request
+    monkeypatch.setattr(transcript, "request", lambda *run: {"Hello": "Hello"}[request(*run)])
+    await door.start()
+    chat = await door.pair(1)
+
+    assert "agent.error" in await chat.ask("Unloadable")
+    assert await chat.ask("Hello") == "Re: Hello"
+
+
+async def test_a_run_that_fails_names_the_calls_that_it_made_and_keeps_them_in_history(door):
+    async def agent(turn):
+        if turn.history:
+            return turn.history[-1].steps
+        await turn.act(Action(key="1", tool="bank.pay", arguments="{}", needs_approval=False))
+        await turn.save("paid the rent")
+        raise RunFailed(Failure.MODEL_UNAVAILABLE)
+
+    door.use_agent(agent)
+    await door.start()
+    chat = await door.pair(1)
+
+    assert "already called bank.pay" in await chat.ask("Pay")
+    assert await chat.ask("Again") == "paid the rent"

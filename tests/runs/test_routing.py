@@ -3,6 +3,8 @@
 import pytest
 
 from doorstep import clock
+from doorstep.access import tokens
+from doorstep.errors import Forbidden
 from doorstep.runs.submit import MAX_WAITING_RUNS
 from tests.harness import until
 
@@ -111,3 +113,32 @@ async def test_a_paste_that_the_client_split_is_one_turn(door):
     assert [body["messages"][-1]["content"] for body in door.model.requests] == [
         "a" * 4096 + "\n\nthe rest"
     ]
+
+
+async def test_a_split_paste_is_one_answer(door):
+    async def agent(turn):
+        return (await turn.ask("Paste it", key="1"))[-12:]
+
+    door.use_agent(agent)
+    await door.start()
+    chat = await door.pair(1)
+    await chat.ask("Review")
+
+    await chat.receipt("a" * 4096)
+    await chat.receipt("the rest")
+
+    assert await chat.hear() == "aa\n\nthe rest"
+
+
+async def test_a_token_that_lacks_a_runs_tools_cannot_answer_its_question(door):
+    door.use_agent(asking_agent)
+    await door.start()
+    await (await door.pair(1)).ask("Refund")
+    (session,) = await door.rows("sessions")
+    token = await door.token(scopes=["run.write", "agent:*"])
+    narrow = await door.store.run(tokens.authenticate, door.settings, token)
+
+    with pytest.raises(Forbidden, match="tool:"):
+        await door.submit(narrow, session.id, "42")
+
+    assert (await door.submit(await door.actor(), session.id, "42")).outcome == "answered"

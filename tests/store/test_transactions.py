@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from doorstep.config.secrets import Secrets
-from doorstep.errors import Invalid
+from doorstep.errors import ConfigError, Invalid, Unavailable
 from doorstep.store import Page, open_store, tables
 from tests.harness import until
 
@@ -135,3 +135,27 @@ async def test_the_schema_itself_refuses_what_must_never_be(door, table, twin):
 
     with pytest.raises((sqlite3.IntegrityError, psycopg.IntegrityError)):
         await door.store.run(lambda tx: tx.insert(getattr(tables, table), **row | twin))
+
+
+async def test_a_password_may_hold_a_space_and_a_bad_option_does_not_show_it(postgres, tmp_path):
+    url = postgres.create_database().replace("doorstep@", "doorstep:correct%20horse@")
+
+    async with open_store(url, Secrets(tmp_path)) as store:
+        assert await store.run(booked) == {}
+    with pytest.raises(ConfigError, match="sslmod") as refusal:
+        async with open_store(f"{url}&sslmod=require", Secrets(tmp_path)):
+            pass
+
+    assert "horse" not in refusal.value.message
+
+
+async def test_closing_does_not_wait_for_a_blocked_statement(postgres, tmp_path):
+    url = postgres.create_database()
+    with psycopg.connect(url) as blocker:
+        async with open_store(url, Secrets(tmp_path)) as store:
+            blocker.execute("LOCK TABLE spend")
+            blocked = asyncio.create_task(store.run(booked))
+            await asyncio.sleep(0.1)
+
+        with pytest.raises(Unavailable):
+            await blocked

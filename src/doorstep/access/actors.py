@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from doorstep.errors import Unauthenticated
+from doorstep.access import ADMISSION
+from doorstep.errors import Forbidden, Unauthenticated
 from doorstep.scopes import ADMIN, EVERYTHING, Scopes
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, param
-from doorstep.store.tables import people
+from doorstep.store.tables import people, tokens
 
 HOST = "host"
 WORKFLOW = "workflow"
@@ -51,11 +52,20 @@ def act_as(
     return person and Actor(person, grant, _shared(grant, held_scopes(settings, person)), via)
 
 
-def lock_person(tx: Transaction, actor: Actor) -> Row:
-    """Keep the person from being erased until the commit, so that nothing written outlives them."""
-    if person := tx.first(_PRESENT, id=actor.id):
-        return person
-    raise Unauthenticated("person.removed", "Your account has been removed. Ask an admin.")
+def confirm(tx: Transaction, actor: Actor) -> Row:
+    """Take `ADMISSION`, and check that the actor lost nothing while this waited for it.
+
+    The person's row stays locked against erasure, so nothing written from here on outlives them.
+    """
+    waited = tx.lock(ADMISSION)
+    person = tx.first(_PRESENT, id=actor.id)
+    if person is None:
+        raise Unauthenticated("person.removed", "Your account has been removed. Ask an admin.")
+    if waited and actor.via.startswith("tok_") and not tx.get(tokens, id=actor.via):
+        raise Unauthenticated("token.invalid", "That token has been revoked. Get another.")
+    if (person.roles, person.scopes) != (actor.person.roles, actor.person.scopes):
+        raise Forbidden("person.changed", "Your roles or scopes have just changed. Start again.")
+    return person
 
 
 # Every message needs these, and there are few distinct sets of scopes.

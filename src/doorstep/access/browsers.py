@@ -1,7 +1,7 @@
 """Browsers that take Web Push. Each belongs to one sign-in, and goes when that does."""
 
 from doorstep import audit
-from doorstep.access.actors import Actor, lock_person
+from doorstep.access.actors import Actor, confirm
 from doorstep.outbox.notifications import Trigger
 from doorstep.outbox.queue import PUSHES, WEB_PUSH, Recipient, topic
 from doorstep.store import Transaction, new_id
@@ -10,7 +10,7 @@ from doorstep.store.tables import devices, tokens
 
 def subscribe(tx: Transaction, actor: Actor, subscription: str) -> None:
     """`subscription` is the browser's own JSON. It replaces this sign-in's earlier one."""
-    lock_person(tx, actor)
+    confirm(tx, actor)
     if tx.get(devices, token_id=actor.via, subscription=subscription):
         return
     unsubscribe(tx, actor)

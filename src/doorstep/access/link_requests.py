@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 
 from doorstep import audit, clock
 from doorstep.access import ADMISSION, browsers, control, links, people
-from doorstep.access.actors import Actor
+from doorstep.access.actors import Actor, confirm
 from doorstep.access.control import Change
 from doorstep.channels.contract import Sender
 from doorstep.errors import Conflict, Invalid, NotFound
@@ -48,6 +48,8 @@ def knock(
     tx: Transaction, settings: Settings, channel: str, sender: Sender, chat: Recipient | None
 ) -> Row | None:
     """Raise a request, unless a limit forbids it. `chat` reaches the sender in private."""
+    if settings.machine:  # its control plane raises them
+        return None
     tx.lock(ADMISSION)
     limits = settings.limits.link_requests
     lifetime = limits.hours * clock.HOUR
@@ -154,7 +156,7 @@ def present(tx: Transaction, request_id: str) -> Row:
 
 def _decidable(tx: Transaction, actor: Actor, request_id: str) -> Row:
     actor.scopes.require(SURFACE_WRITE)
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     request = find(tx, storable(request_id.strip().lower()[:64]))
     if request is None or not is_for(actor, request):
         raise NotFound("request")

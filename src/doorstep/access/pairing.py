@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from doorstep import audit, clock
-from doorstep.access import ADMISSION, codes, link_requests, links, surfaces
-from doorstep.access.actors import Actor, lock_person
+from doorstep.access import codes, link_requests, links, surfaces
+from doorstep.access.actors import Actor, confirm
 from doorstep.channels.contract import Sender
 from doorstep.errors import Conflict, Invalid, LimitReached
 from doorstep.outbox.queue import Recipient
@@ -60,6 +60,7 @@ def mint(
 ) -> Minted:
     """`delegate` names a third party who is to act as the minter, within `scopes`."""
     actor.scopes.require(SURFACE_WRITE)
+    settings.require_own_links()
     delegate = storable(delegate or "").strip()[:80] or None
     if delegate and scopes is None:
         raise Invalid("pairing.scopes_needed", "Spell out the scopes that a delegate is to have.")
@@ -67,8 +68,7 @@ def mint(
         grant = links.default_grant(actor)
     else:
         grant = actor.scopes.narrowed_to(Scopes.parse(scopes))
-    tx.lock(ADMISSION)
-    lock_person(tx, actor)
+    confirm(tx, actor)
     surface = surfaces.find(tx, settings, surface_id)
     if surface.health == "revoked" or not settings.surfaces_enabled:
         raise Conflict("surface.unavailable", f"That surface is off. {surface.advice}")

@@ -11,7 +11,7 @@ from sqlalchemy import literal
 
 from doorstep import audit, money
 from doorstep.access import ADMISSION
-from doorstep.access.actors import HOST, Actor, act_as
+from doorstep.access.actors import HOST, Actor, act_as, confirm
 from doorstep.errors import Conflict, Invalid, NotFound, suggest
 from doorstep.scopes import ADMIN, Scopes
 from doorstep.settings import Settings
@@ -52,10 +52,9 @@ def lookup(tx: Transaction, who: str) -> Row | None:
     return tx.get(people, **_known_as(who), removed_at=None)
 
 
-def lookup_removed(tx: Transaction, who: str) -> Row | None:
-    """Of those removed under this id, email or name, the last."""
-    removed = [one for one in tx.find(people, **_known_as(who)) if one.removed_at]
-    return max(removed, key=lambda one: one.removed_at, default=None) if who.strip() else None
+def lookup_removed(tx: Transaction, who: str) -> list[Row]:
+    """Those removed under this id, email or name."""
+    return [one for one in tx.find(people, **_known_as(who)) if one.removed_at and who.strip()]
 
 
 def find(tx: Transaction, who: str) -> Row:
@@ -92,7 +91,7 @@ def on_host(tx: Transaction, settings: Settings, who: str | None = None) -> Acto
 
 def add(tx: Transaction, settings: Settings, actor: Actor, details: Details) -> Row:
     actor.scopes.require(ADMIN)
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     return _insert(tx, settings, actor, details)
 
 
@@ -107,11 +106,12 @@ def join(tx: Transaction, settings: Settings, name: str | None, email: str) -> R
 
 def change(tx: Transaction, settings: Settings, actor: Actor, who: str, details: Details) -> Row:
     actor.scopes.require(ADMIN)
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     person = find(tx, who)
     if "roles" in details and "admin" not in details["roles"]:
         keep_an_admin(tx, person)
     if columns := _columns(tx, settings, person.id, details):
+        _guard_sign_in(actor, person, columns.get("email", person.email))
         tx.update(people, {"id": person.id}, **columns)
         _audit(tx, "person.changed", actor, person.id, columns)
     return tx.get(people, id=person.id)
@@ -139,6 +139,22 @@ def listing(
 def keep_an_admin(tx: Transaction, leaving: Row) -> None:
     if all(admin.id == leaving.id for admin in with_role(tx, "admin", 2)):
         raise Conflict("person.last_admin", "That is the last admin. Make another one first.")
+
+
+def _guard_sign_in(actor: Actor, person: Row, email: str | None) -> None:
+    """Until a provider's account is tied to a person, their email decides which one gets in."""
+    exposed = person.signed_in_at is not None and person.provider_subject is None
+    if (
+        exposed
+        and email not in (None, person.email)
+        and person.id != actor.id
+        and actor.via != HOST
+    ):
+        raise Conflict(
+            "person.email_guards_sign_in",
+            "That person has signed in, and a new email could let someone else in as them."
+            " Change it on the host, with `doorstep people set`.",
+        )
 
 
 def _known_as(who: str) -> dict[str, str]:

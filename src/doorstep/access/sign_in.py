@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from doorstep import clock
 from doorstep.access import ADMISSION, people, tokens
-from doorstep.access.actors import Actor, act_as
+from doorstep.access.actors import Actor, act_as, confirm
 from doorstep.access.tokens import Kind
 from doorstep.errors import Conflict, Unauthenticated
 from doorstep.scopes import ADMIN, EVERYTHING
@@ -35,7 +35,7 @@ def login_link(tx: Transaction, actor: Actor) -> tuple[Row, str]:
 def invite(tx: Transaction, actor: Actor, who: str) -> tuple[Row, str]:
     """Only for someone who has never signed in, or an admin could walk into any account."""
     actor.scopes.require(ADMIN)
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     person = people.find(tx, who)
     if person.signed_in_at is not None:
         remedy = "On the host, run `doorstep login --as PERSON`."

@@ -6,8 +6,7 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 
 from doorstep import audit, clock
-from doorstep.access import ADMISSION
-from doorstep.access.actors import Actor, act_as, lock_person
+from doorstep.access.actors import Actor, act_as, confirm
 from doorstep.errors import Invalid, NotFound, Unauthenticated
 from doorstep.scopes import ADMIN, Scopes
 from doorstep.settings import Settings
@@ -52,7 +51,7 @@ def issue(
     seconds: float | None,
     name: str = "",
 ) -> tuple[Row, str]:
-    lock_person(tx, actor)
+    confirm(tx, actor)
     token_id, secret = new_id("tok"), f"dst_{secrets.token_urlsafe(32)}"
     tx.insert(
         tokens,
@@ -96,7 +95,7 @@ def listing(tx: Transaction, actor: Actor, page: Page) -> tuple[list[Row], str |
 
 
 def revoke(tx: Transaction, actor: Actor, token_id: str) -> None:
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     token = tx.get(tokens, id=token_id)
     if token is None or not actor.manages(token.person_id):
         raise NotFound("token", "See `doorstep token list`.")

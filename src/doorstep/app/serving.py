@@ -1,7 +1,8 @@
 """Starts the roles of one process, and winds them down."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from enum import StrEnum
 
@@ -9,10 +10,15 @@ from doorstep.app.installation import Installation
 from doorstep.app.surface import Surface
 from doorstep.channels.contract import ChannelSettings
 from doorstep.errors import ConfigError, Unavailable
+from doorstep.ingress.reader import Read, read_plainly
+from doorstep.machine import mirror
 from doorstep.push.dispatcher import Dispatcher
 from doorstep.worker.loop import Worker
 from doorstep.worker.workflow_loop import WorkflowLoop
 
+log = logging.getLogger(__name__)
+
+RESTART_SECONDS = 2
 RUNS_DRAIN_SECONDS = 8
 SENDS_DRAIN_SECONDS = 4
 
@@ -26,17 +32,19 @@ class Role(StrEnum):
 
 @asynccontextmanager
 async def serving(
-    installation: Installation, roles: Collection[Role] | None = None
+    installation: Installation, roles: Collection[Role] | None = None, read: Read = read_plainly
 ) -> AsyncIterator[None]:
     """Serve for as long as the block runs, then drain. Without `roles`, all that are switched on.
 
     Whatever is wrong with the config is raised before anything is read or sent.
     """
     settings = installation.settings
+    if read is read_plainly:
+        await _refuse_a_machines_home(installation)
     if roles is None:
         roles = [role for role in Role if role is not Role.SURFACE or settings.surfaces_enabled]
     async with AsyncExitStack() as opened:
-        surfaces = _open_surfaces(installation, opened) if Role.SURFACE in roles else []
+        surfaces = _open_surfaces(installation, opened, read) if Role.SURFACE in roles else []
         if Role.API in roles:
             from doorstep.app.http import HttpServer, listen
 
@@ -52,7 +60,7 @@ async def serving(
         async with asyncio.TaskGroup() as tasks:
             loops: list[asyncio.Task[None]] = [tasks.create_task(installation.store.watch())]
             parts = (*surfaces, worker, workflows, notify)
-            loops += [tasks.create_task(part.run()) for part in parts if part]
+            loops += [tasks.create_task(_keep_going(part.run)) for part in parts if part]
             if Role.API in roles:
                 tasks.create_task(http.serve([listener]))
             yield
@@ -63,7 +71,26 @@ async def serving(
                 loop.cancel()
 
 
-def _open_surfaces(installation: Installation, opened: AsyncExitStack) -> list[Surface]:
+async def _keep_going(loop: Callable[[], Awaitable[None]]) -> None:
+    """A fault in one loop must not take the others down. All that it knew is in the database."""
+    while True:
+        try:
+            await loop()
+        except Exception:
+            log.exception("A loop failed, and starts again in %s s", RESTART_SECONDS)
+        await asyncio.sleep(RESTART_SECONDS)
+
+
+async def _refuse_a_machines_home(installation: Installation) -> None:
+    """Its links are copies, and without a check of each message they would be trusted for ever."""
+    if installation.settings.machine:
+        raise ConfigError("This home is a machine's. Run `doorstep machine`.")
+    if await installation.store.run(mirror.holds_any):
+        remedy = "Put [machine] back and run `doorstep machine`, or set another `database`."
+        raise ConfigError(f"This database was a machine's, so its links may be stale. {remedy}")
+
+
+def _open_surfaces(installation: Installation, opened: AsyncExitStack, read: Read) -> list[Surface]:
     if not installation.settings.surfaces_enabled:
         remedy = "Set surface_api_enabled and surface_worker_enabled to true."
         raise ConfigError(f"Surfaces are off, so the surface role has nothing to do. {remedy}")
@@ -72,7 +99,7 @@ def _open_surfaces(installation: Installation, opened: AsyncExitStack) -> list[S
         if isinstance(table, ChannelSettings):
             channel = table.open(installation.secrets)
             opened.push_async_callback(channel.close)
-            surfaces.append(Surface(installation, name, table, channel))
+            surfaces.append(Surface(installation, name, table, channel, read))
     return surfaces
 
 

@@ -32,7 +32,7 @@ class SurfaceLimits(Section):
     session_idle_hours: PositiveFloat = 24
     """Silence after which a chat starts a new session."""
     notice_window_minutes: PositiveFloat = 60
-    """A stranger gets at most one notice in this time."""
+    """A stranger is told of each reason for refusal at most once in this time."""
 
     @model_validator(mode="after")
     def _reserve_fits(self) -> Self:

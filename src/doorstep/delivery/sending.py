@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import math
-import time
 from dataclasses import replace
 
 from doorstep import clock
@@ -20,7 +18,6 @@ log = logging.getLogger(__name__)
 
 REPEAT_MARK = "↻ This may be a repeat.\n\n"
 MOST_DOUBTS = 2  # the send itself, and one repeat
-WAKE_GAP_SECONDS = 5
 LONG_TEXT = 10_000
 
 
@@ -34,18 +31,13 @@ class Sending:
         self._pacer = Pacer(channel) if pace else None
         self._max_attempts = max_attempts
         self._paused_until = 0.0
-        self._failed_at = 0.0  # an earlier process may have left something backing off
-        self._succeeded_at = -math.inf
-        self._woke_at = -math.inf
+        self._backing_off = True  # an earlier process may have left something so
+        self._recovered = False
 
     def has_recovered(self) -> bool:
-        """True once when sends work again. The gap keeps one bad chat from using up its tries."""
-        now = time.monotonic()
-        recovered = self._woke_at < self._failed_at < self._succeeded_at
-        if recovered and now - self._woke_at >= WAKE_GAP_SECONDS:
-            self._woke_at = now
-            return True
-        return False
+        """True once, when a send has worked since others failed."""
+        recovered, self._recovered = self._recovered, False
+        return recovered
 
     async def deliver(self, parcel: Parcel) -> None:
         progress = Progress.of(parcel.row)
@@ -81,7 +73,8 @@ class Sending:
             if not isinstance(outcome, Sent):
                 await self._give_way(parcel, progress, outcome)
                 return
-            self._succeeded_at = time.monotonic()
+            self._recovered |= self._backing_off
+            self._backing_off = False
             progress.chunks_sent, progress.attempts, progress.doubts = (
                 progress.chunks_sent + 1,
                 0,
@@ -132,7 +125,7 @@ class Sending:
             name = parcel.queue.table.name
             log.warning("Gave up on %s %s: %s", name, parcel.row.id, outcome.fault)
         else:
-            self._failed_at = time.monotonic()
+            self._backing_off = True
 
     def _setback(
         self, tx: Transaction, parcel: Parcel, progress: Progress, outcome: Wait | Never | Unknown

@@ -95,11 +95,11 @@ class Arrival:
         """Doorstep's own words, with commands as they are typed on this surface."""
         return without_slashes(text) if self.manners.plain_word_commands else text
 
-    def reply(self, text: str, *, privately: bool = False) -> None:
+    def reply(self, text: str, *, privately: bool = False, run_id: str | None = None) -> None:
         chat = self.private_chat if privately and not self.message.direct else self._chat
         if chat is None:
             chat, text = self._chat, "Ask me that in a direct chat."
-        replies.send(self.tx, chat, text, receipt_id=self.receipt_id)
+        replies.send(self.tx, chat, text, run_id=run_id, receipt_id=self.receipt_id)
 
     def refuse(self, disposition: Disposition, reason: str, notice: str) -> Verdict:
         """Say why, unless the same has been said lately."""

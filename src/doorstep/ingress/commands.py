@@ -31,7 +31,7 @@ Write to me, and the agent answers. These commands go to Doorstep itself:
 /help shows this"""
 
 
-_PRIVATE = {"agent", "show", "status"}
+_PRIVATE = {"agent", "status"}
 _LINK_REQUEST = re.compile(r"([0-9a-f]{32})(?:\s+for\s+(.+))?", re.IGNORECASE)
 
 
@@ -44,9 +44,8 @@ def obey(arrival: Arrival, actor: Actor, command: Command) -> Verdict:
         raise
     except DoorstepError as refusal:
         answer, reason = refusal.message, refusal.code
-    # `/show` quotes an action, which has to stay exactly as it is.
-    answer = answer if command.name == "show" else arrival.advise(answer)
-    arrival.reply(answer, privately=command.name in _PRIVATE)
+    if answer is not None:
+        arrival.reply(arrival.advise(answer), privately=command.name in _PRIVATE)
     return arrival.verdict(Disposition.COMMAND_HANDLED, reason)
 
 
@@ -123,10 +122,11 @@ def _deny(arrival: Arrival, actor: Actor, argument: str) -> str:
     return f"Denied {approval.id}: it will not run."
 
 
-def _show(arrival: Arrival, actor: Actor, argument: str) -> str:
+def _show(arrival: Arrival, actor: Actor, argument: str) -> None:
+    """Replies by itself: the action has to stay exactly as it is, and to go with its run."""
     approval = approvals.get(arrival.tx, actor, _required_id(argument))
     title = f"Approval {approval.id} ({approval.state}): {literal(approval.tool)}"
-    return f"{title}\n\n{fenced(approval.text)}"
+    arrival.reply(f"{title}\n\n{fenced(approval.text)}", privately=True, run_id=approval.run_id)
 
 
 def _decide(arrival: Arrival, actor: Actor, argument: str, **answer: bool) -> Row:
@@ -145,12 +145,8 @@ def _open_runs(arrival: Arrival) -> list[Row]:
 
 
 def _stop_runs(arrival: Arrival, actor: Actor, runs: list[Row]) -> str | None:
-    said = None
-    # The newest first, so that stopping one does not start the next.
-    for run in reversed(runs):
-        if arrival.origin.may_steer(Origin.load(run.origin)):
-            said = lifecycle.stop(arrival.tx, run, actor)
-    return said
+    own = [run for run in runs if arrival.origin.may_steer(Origin.load(run.origin))]
+    return lifecycle.stop_all(arrival.tx, own, actor)
 
 
 def _leave(arrival: Arrival, actor: Actor) -> str | None:
@@ -166,7 +162,7 @@ def _sentences(*parts: str | None) -> str:
     return " ".join(filter(None, parts))
 
 
-_HANDLERS: dict[str, Callable[[Arrival, Actor, str], str]] = {
+_HANDLERS: dict[str, Callable[[Arrival, Actor, str], str | None]] = {
     "agent": _agent,
     "approve": _approve,
     "deny": _deny,

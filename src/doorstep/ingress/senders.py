@@ -10,12 +10,18 @@ from doorstep.store.tables import senders
 
 @dataclass(slots=True)
 class Conduct:
-    """A row of `senders`. A `due` is when the allowance will be whole again."""
+    """A row of `senders`. A `due` is when the allowance will be whole again.
+
+    An `at` is the latest timestamp seen. Services can deliver an older message after a newer one,
+    which must not look like a debt.
+    """
 
     channel: str
     identity: str
     messages_due: float = 0
+    messages_at: float = 0
     commands_due: float = 0
+    commands_at: float = 0
     failures: int = 0
     failed_at: float = 0
 
@@ -28,10 +34,12 @@ class Conduct:
         tx.put(senders, **{column: getattr(self, column) for column in self.__slots__})
 
     def allow_message(self, sent_at: float, count: int, per_seconds: float) -> bool:
+        self.messages_at = sent_at = max(sent_at, self.messages_at)
         allowed, self.messages_due = _draw(self.messages_due, sent_at, count, per_seconds)
         return allowed
 
     def allow_command(self, sent_at: float, per_minute: int) -> bool:
+        self.commands_at = sent_at = max(sent_at, self.commands_at)
         allowed, self.commands_due = _draw(self.commands_due, sent_at, per_minute, clock.MINUTE)
         return allowed
 

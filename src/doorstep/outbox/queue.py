@@ -88,7 +88,8 @@ class Queue:
         self._wake = (
             table.update()
             .where(*pending, row.not_before > param("now"), row.reason != Fault.RATE_LIMITED.value)
-            .values(not_before=param("now"))
+            .where(~row.hurried)
+            .values(not_before=param("now"), hurried=True)
         )
         self._recent_to_strangers = select(func.count()).where(
             *pending, row.not_before > param("since"), row.link_id.is_(None)
@@ -173,7 +174,10 @@ class Queue:
                 self.put_back(tx, row, progress, row.reason, 0)
 
     def wake(self, tx: Transaction, sender: str) -> None:
-        """End every back-off but those that the service asked for."""
+        """End every back-off that the service didn't ask for.
+
+        Each row is hurried once, or a chat that alone keeps failing would race through its tries.
+        """
         tx.execute(self._wake, sender=sender, now=tx.now)
 
     def drop(self, tx: Transaction, link_id: str) -> None:

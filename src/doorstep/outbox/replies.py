@@ -79,6 +79,7 @@ def retry(tx: Transaction, actor: audit.Doer, reply_id: int) -> Row:
         state=State.PENDING.value,
         reason=None,
         attempts=0,
+        hurried=False,
         chunks_sent=0 if reply.unconfirmed else reply.chunks_sent,
         doubts=1 if reply.unconfirmed else min(reply.doubts, 1),
         unconfirmed=False,

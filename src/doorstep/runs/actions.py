@@ -44,7 +44,8 @@ def authorise(
             audit.record(tx, "tool.refused", actor, action.tool, for_id=actor.id, run=run.id)
         case Go(approver_id):
             acting = None if action.repeatable else action.tool
-            tx.update(runs, {"id": run.id}, acting=acting, spent=run.spent)
+            acted = " ".join(dict.fromkeys(f"{run.acted or ''} {acting or ''}".split()))
+            tx.update(runs, {"id": run.id}, acting=acting, acted=acted, spent=run.spent)
             events.record(tx, run.session_id, run.id, "tool.started", tool=action.tool)
             whose = {"for_id": actor.id, "approver_id": approver_id}
             audit.record(tx, "tool.called", actor, action.tool, **whose, run=run.id)

@@ -3,13 +3,13 @@
 import json
 
 from doorstep import audit
-from doorstep.access import ADMISSION, browsers, codes, links, people
-from doorstep.access.actors import Actor
+from doorstep.access import browsers, codes, links, people
+from doorstep.access.actors import Actor, confirm
 from doorstep.agents.contract import Action
 from doorstep.errors import Conflict, Forbidden, NotFound
 from doorstep.outbox import replies
 from doorstep.outbox.notifications import Trigger, notify
-from doorstep.runs import approvers, asks, events, lifecycle, records
+from doorstep.runs import approvers, asks, events, records, turns
 from doorstep.runs.asks import State
 from doorstep.runs.origins import Origin
 from doorstep.scopes import APPROVAL_READ, APPROVAL_RESOLVE
@@ -29,8 +29,9 @@ def request(
         return None
     content = {"tool": action.tool, "text": action.arguments, "approvers": json.dumps(named)}
     approval = asks.create(tx, settings, run, "approval", action.key, **content)
-    for person_id in {requester.id, *(decider.id for decider in deciders)}:
-        tx.insert(approval_readers, ask_id=approval.id, person_id=person_id)
+    readers = {requester.id: False} | {decider.id: True for decider in deciders}
+    for person_id, decides in readers.items():
+        tx.insert(approval_readers, ask_id=approval.id, person_id=person_id, decides=decides)
     events.record(tx, run.session_id, run.id, "approval.requested", approval_id=approval.id)
     audit.record(
         tx, "approval.requested", requester, approval.id, for_id=requester.id, tool=action.tool
@@ -50,7 +51,7 @@ def decide(
 ) -> Row:
     """Every way of answering ends here. The first answer wins."""
     actor.scopes.require(APPROVAL_RESOLVE)
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     run = records.locked(tx, _visible(tx, actor, approval_id).run_id)
     approval = _visible(tx, actor, approval_id)  # as it is now that its run is locked
     if not may_decide(settings, actor.person, approval):
@@ -65,6 +66,15 @@ def decide(
 
 def expire(tx: Transaction, settings: Settings, run: Row, approval: Row) -> None:
     _close(tx, settings, run, approval, State.EXPIRED, None, for_session=False)
+
+
+def lose_approver(tx: Transaction, person_id: str) -> None:
+    """What nobody else can decide expires now, so that its run need not wait for a day."""
+    for reader in tx.find(approval_readers, person_id=person_id, decides=True):
+        tx.update(approval_readers, {"id": reader.id}, decides=False)
+        if not tx.find(approval_readers, ask_id=reader.ask_id, decides=True):
+            tx.update(tables.asks, {"id": reader.ask_id, "decided_at": None}, expires_at=tx.now)
+            tx.signal(records.TURNS)
 
 
 def may_decide(settings: Settings, person: Row, approval: Row) -> bool:
@@ -158,4 +168,4 @@ def _close(
     events.record(
         tx, run.session_id, run.id, "approval.decided", approval_id=approval.id, state=state.value
     )
-    lifecycle.resume(tx, settings, run)
+    turns.resume(tx, settings, run, tx.now)

@@ -82,9 +82,15 @@ def admit(
     *,
     on_surface: bool,
     at_most: int | None,
+    reserving: bool = True,
 ) -> int | None:
-    """What a new run may spend, which the caller reserves; None for no limit. Needs `ADMISSION`."""
+    """What a new run may spend; None for no limit. Needs `ADMISSION`.
+
+    A run that will reserve only when its turn comes is judged by what has been spent alone.
+    """
     standing = _standing(tx, person.id)
+    if not reserving:
+        standing = standing._replace(surface_reserved=0, person_reserved=0)
     if on_surface and standing.surface_runs >= limits.surfaces.max_active_runs:
         message = "The cap on active runs is reached. Try again in a moment."
         raise LimitReached("limit.active_runs", message, passing=True)
@@ -114,13 +120,19 @@ def admit(
     return limit
 
 
-def readmit(tx: Transaction, limits: Limits, person: Row, run: Row) -> int | None:
-    """What a parked run may still spend: no more than is left of any cap. Needs `ADMISSION`."""
+def readmit(tx: Transaction, limits: Limits, person: Row, run: Row) -> tuple[bool, int | None]:
+    """Whether a waiting run should go now, and what it may still spend. Needs `ADMISSION`."""
     standing = _standing(tx, person.id)
     caps = _personal_caps(limits, person, standing)
     caps += _ceilings(limits, standing) if run.on_surface_budget else []
     unspent = [] if run.cost_limit is None else [max(0, run.cost_limit - run.spent)]
-    return min(unspent + [cap.left for cap in caps], default=None)
+    if not (caps or unspent):
+        return True, None
+    room = min(unspent + [cap.left for cap in caps])
+    once_others_end = min(unspent + [max(0, int(cap.amount - cap.booked)) for cap in caps])
+    # One that has begun goes on as soon as it can at least afford its closing answer.
+    enough = max(closing_reserve(limits, run.cost_limit), LEAST_USEFUL)
+    return room >= (min(once_others_end, enough) if run.claims else once_others_end), room
 
 
 def closing_reserve(limits: Limits, cost_limit: int | None) -> int:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, select
 
-from doorstep.access import ADMISSION
-from doorstep.access.actors import Actor
+from doorstep.access.actors import Actor, confirm
 from doorstep.errors import Conflict, NotFound
 from doorstep.runs import asks, records, sessions, transcript
 from doorstep.runs.origins import Origin
@@ -78,7 +77,7 @@ def begin(
     idempotency_key: str,
 ) -> Submission:
     """A session and its first message. A repeat finds the session that it made a moment ago."""
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     for session_id in latest_ids(tx, actor.id):
         if tx.get(messages, session_id=session_id, idempotency_key=idempotency_key):
             break
@@ -92,7 +91,7 @@ def answer(
 ) -> Submission:
     """Answers this very question. A late answer must not start a run, or meet the next one."""
     actor.scopes.require(RUN_WRITE)
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     question = tx.get(tables.asks, id=question_id, kind="question", person_id=actor.id)
     if question is None:
         raise NotFound("question")

@@ -1,8 +1,8 @@
 """A message that a person, or a script of theirs, sends to one of their own linked chats."""
 
 from doorstep import audit
-from doorstep.access import ADMISSION, links
-from doorstep.access.actors import Actor
+from doorstep.access import links
+from doorstep.access.actors import Actor, confirm
 from doorstep.errors import Invalid, LimitReached, NotFound
 from doorstep.outbox import replies
 from doorstep.outbox.queue import REPLIES, Recipient
@@ -21,7 +21,7 @@ def send_to_own_chat(
     actor.scopes.require(RUN_WRITE)
     if not text.strip() or len(text) > MAX_MESSAGE_CHARACTERS:
         raise Invalid("message.size", f"Send 1 to {MAX_MESSAGE_CHARACTERS:,} characters.")
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     if link_id is None:
         chats = links.own_chats(tx, actor.id)
     else:

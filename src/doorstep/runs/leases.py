@@ -1,5 +1,6 @@
 """Leases: a worker holds a run for a while, and can write to it only while it does."""
 
+import logging
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from sqlalchemy import or_, select
 from doorstep import clock, money
 from doorstep.access.actors import Actor
 from doorstep.agents.contract import Budget, Message
+from doorstep.errors import Unavailable
 from doorstep.failures import Failure, RunFailed
 from doorstep.runs import budgets, events, lifecycle, records, transcript
 from doorstep.runs.origins import Origin, authority
@@ -17,9 +19,12 @@ from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, param
 from doorstep.store.tables import runs
 
+log = logging.getLogger(__name__)
+
 _QUEUED = runs.c.state == State.QUEUED.value
 _RUNNING = (runs.c.ended_at.is_(None), runs.c.state == State.RUNNING.value)
 _MINE = select(runs.c.id, runs.c.claims).where(*_RUNNING, runs.c.worker == param("worker"))
+_CRASHED_BEFORE = select(runs.c.id).where(*_RUNNING, runs.c.crashes > 0).limit(1)
 _NEXT = (
     records.OPEN.add_columns(runs.c.checkpoint)
     .where(_QUEUED)
@@ -74,10 +79,20 @@ def claim(
     for run in found:
         if run.not_before > tx.now:
             return claims, run.not_before
+        if _last_try(settings, run) and tx.first(_CRASHED_BEFORE):
+            # Its last try is had alone, so that another's crash can't be blamed on it.
+            tx.update(runs, {"id": run.id}, not_before=tx.now + 1)
+            tx.signal(records.WORK)
+            continue
         try:
             claims.append(_start(tx, settings, worker, run))
         except RunFailed as failed:
             lifecycle.fail(tx, run, failed.reason)
+        except Unavailable:
+            raise
+        except Exception:
+            log.exception("Could not start run %s", run.id)
+            lifecycle.fail(tx, run, Failure.AGENT_ERROR)
     return claims, tx.now if len(found) == room else None
 
 
@@ -110,18 +125,22 @@ def deadline(settings: Settings, run: Row, starting_at: float) -> float:
 def renew(
     tx: Transaction, settings: Settings, worker: str, working_on: Collection[Lease]
 ) -> set[Lease]:
-    """Extend the worker's leases, recover everyone's overdue runs, and return what it holds."""
+    """Extend the worker's leases, and return those that it still holds."""
     tx.execute(_RENEW, worker=worker, until=tx.now + settings.limits.runs.lease_seconds)
+    mine = {Lease(*row) for row in tx.all(_MINE, worker=worker)}
+    for lease in mine.difference(working_on):  # claimed in a commit whose answer was lost
+        give_back(tx, settings, lease)
+    return mine
+
+
+def recover_overdue(tx: Transaction, settings: Settings) -> None:
+    """Anyone's runs that are past their deadline, or whose worker has fallen silent."""
     for run in tx.all(_OVERDUE, now=tx.now):
         if run.deadline_at <= tx.now < run.lease_until:
             lifecycle.fail(tx, run, Failure.DEADLINE)
         else:
             _recover(tx, settings, run, crashed=True)
         tx.signal(records.LEASES)
-    mine = {Lease(*row) for row in tx.all(_MINE, worker=worker)}
-    for lease in mine.difference(working_on):  # claimed in a commit whose answer was lost
-        give_back(tx, settings, lease)
-    return mine
 
 
 def recover_slot(tx: Transaction, settings: Settings, slot: str) -> None:
@@ -137,6 +156,10 @@ def give_back(tx: Transaction, settings: Settings, lease: Lease) -> None:
         _recover(tx, settings, run, crashed=False)
 
 
+def _last_try(settings: Settings, run: Row) -> bool:
+    return bool(run.crashes and run.crashes + 1 >= settings.limits.runs.max_starts)
+
+
 def _start(tx: Transaction, settings: Settings, worker: str, run: Row) -> Claim:
     agent = settings.agents.get(run.agent)
     if agent is None:
@@ -144,6 +167,8 @@ def _start(tx: Transaction, settings: Settings, worker: str, run: Row) -> Claim:
     actor = acting_for(tx, settings, run)
     lease = Lease(run.id, run.claims + 1)
     spent = max(run.spent, money.micros(agent.cost_per_run) if agent.cost_per_run else 0)
+    if agent.cost_per_run and run.cost_limit is not None and spent > run.cost_limit:
+        raise RunFailed(Failure.BUDGET_SPENT)  # it went to others while this one waited
     tx.update(
         runs,
         {"id": run.id},

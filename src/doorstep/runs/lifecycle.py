@@ -1,24 +1,24 @@
-"""How a run pauses, goes on and ends. Each function takes a run that the caller has locked.
+"""How a run pauses and ends. Each function takes a run that the caller has locked.
 
 waiting ─► queued ─► running ─► completed | failed | stopped
-             ▲          │
-             └─ parked ◄┘
+   ▲                    │
+   └────── parked ◄─────┘
 """
+
+from collections.abc import Sequence
 
 from sqlalchemy import select
 
 from doorstep import audit
-from doorstep.access import ADMISSION
-from doorstep.access.actors import Actor
+from doorstep.access.actors import Actor, confirm
 from doorstep.failures import ADVICE, Failure
 from doorstep.outbox import replies
 from doorstep.runs import asks, budgets, events, records, transcript
 from doorstep.runs.origins import Origin
 from doorstep.runs.records import State
 from doorstep.scopes import RUN_WRITE
-from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, param
-from doorstep.store.tables import firings, people, runs, sessions
+from doorstep.store.tables import firings, runs, sessions
 from doorstep.text import literal
 
 # Were such a request replayed as history, every later run of its session would fail the same way.
@@ -28,44 +28,47 @@ _ENDINGS: dict[State, events.Kind] = {
     State.FAILED: "run.failed",
     State.STOPPED: "run.stopped",
 }
-_NEXT_IN_SESSION = (
-    select(runs.c.id, runs.c.state)
+_ANOTHER_IN_SESSION = (
+    select(runs.c.id)
     .where(runs.c.session_id == param("session_id"), runs.c.ended_at.is_(None))
-    .order_by(runs.c.id)
     .limit(1)
 )
 
 
 def complete(tx: Transaction, run: Row, answer: str, steps: str | None) -> None:
-    if steps and tx.get(sessions, id=run.session_id, shared=True):
-        steps = None  # what tools told one person must not reach the next one's agent
-    _end(tx, run, State.COMPLETED, answer, steps=steps)
-    tell(tx, run, answer)
+    _end(tx, run, State.COMPLETED, answer, steps)
+    _tell(tx, run, answer)
 
 
 def fail(tx: Transaction, run: Row, reason: Failure) -> None:
-    text = f"No answer (`{reason}`). {ADVICE[reason]}{_under_way(run)}"
-    _end(tx, run, State.FAILED, text, failure=reason)
+    text = f"No answer (`{reason}`). {ADVICE[reason]}{_effects(run)}"
+    _end(tx, run, State.FAILED, text, _steps_so_far(tx, run), reason)
     if reason in _POISONOUS:
         transcript.leave_out_of_history(tx, run.id)
-    tell(tx, run, text)
+    _tell(tx, run, text)
 
 
-def stop(tx: Transaction, run: Row, by: Actor | None) -> str:
-    """Returns what to tell the person, for the caller knows whether their chat may still hear."""
-    text = f"Stopped.{_under_way(run)}"
-    _end(tx, run, State.STOPPED, text)
-    audit.record(tx, "run.stopped", by, run.id, for_id=run.person_id)
-    tx.signal(records.LEASES)
-    return text
+def stop_all(
+    tx: Transaction, seen: Sequence[Row], by: Actor | None, *, tell_chat: bool = False
+) -> str | None:
+    """Lock and stop those that are still open. Returns what to say of it, if there were any."""
+    effects = None
+    for run in (records.locked(tx, one.id) for one in seen):
+        if run and run.ended_at is None:
+            text = f"Stopped.{_effects(run)}"
+            _end(tx, run, State.STOPPED, text, _steps_so_far(tx, run))
+            audit.record(tx, "run.stopped", by, run.id, for_id=run.person_id)
+            tx.signal(records.LEASES)
+            effects = (effects or "") + _effects(run)
+            if tell_chat:
+                _tell(tx, run, text)
+    return None if effects is None else f"Stopped.{effects}"
 
 
 def stop_own(tx: Transaction, actor: Actor, run_id: str) -> Row:
     """Stop one's own run from any client, and tell its chat. An ended run stays as it is."""
-    records.own(tx, actor, run_id, RUN_WRITE)
-    tx.lock(ADMISSION)
-    if (run := records.locked(tx, run_id)) and run.ended_at is None:
-        tell(tx, run, stop(tx, run, actor))
+    confirm(tx, actor)
+    stop_all(tx, [records.own(tx, actor, run_id, RUN_WRITE)], actor, tell_chat=True)
     return records.find(tx, run_id)
 
 
@@ -75,42 +78,23 @@ def park(tx: Transaction, run: Row) -> None:
     events.record(tx, run.session_id, run.id, "run.parked")
 
 
-def resume(tx: Transaction, settings: Settings, run: Row) -> None:
-    """Go on after an answer. A run that waited in place hears of it from the events."""
-    tx.update(sessions, {"id": run.session_id}, active_at=tx.now)
-    if run.state != State.PARKED:
-        return
-    room = budgets.readmit(tx, settings.limits, tx.get(people, id=run.person_id), run)
-    tx.update(
-        runs,
-        {"id": run.id},
-        state=State.QUEUED.value,
-        not_before=tx.now,
-        reserved=room or 0,
-        cost_limit=None if room is None else run.spent + room,
-    )
-    tx.signal(records.WORK)
-
-
 def _end(
     tx: Transaction,
     run: Row,
     state: State,
     text: str,
-    *,
+    steps: str | None,
     failure: Failure | None = None,
-    steps: str | None = None,
 ) -> None:
+    if steps and tx.get(sessions, id=run.session_id, shared=True):
+        steps = None  # what tools told one person must not reach the next one's agent
     reason = failure and failure.value
     transcript.add_from_agent(tx, run, text, steps=steps)
     events.record(tx, run.session_id, run.id, _ENDINGS[state], failure=reason, cost=run.spent)
     asks.void_pending(tx, run.id)
     _release(tx, run, state=state.value, failure=reason, ended_at=tx.now, checkpoint=None)
-    following = tx.first(_NEXT_IN_SESSION, session_id=run.session_id)
-    if following and following.state == State.WAITING:
-        where = {"id": following.id, "state": State.WAITING.value}
-        tx.update(runs, where, state=State.QUEUED.value)
-        tx.signal(records.WORK)
+    if tx.first(_ANOTHER_IN_SESSION, session_id=run.session_id):
+        tx.signal(records.TURNS)
 
 
 def _release(tx: Transaction, run: Row, **changes: object) -> None:
@@ -123,10 +107,21 @@ def _release(tx: Transaction, run: Row, **changes: object) -> None:
         tx.signal(records.FIRINGS)  # its workflow has room for another
 
 
-def tell(tx: Transaction, run: Row, text: str) -> None:
+def _tell(tx: Transaction, run: Row, text: str) -> None:
     if chat := Origin.load(run.origin).chat(run.person_id):
         replies.send(tx, chat, f"_{run.preface}_\n\n{text}" if run.preface else text, run_id=run.id)
 
 
-def _under_way(run: Row) -> str:
-    return f" {literal(run.acting)} was under way, and may have taken effect." if run.acting else ""
+def _steps_so_far(tx: Transaction, run: Row) -> str | None:
+    """They go into the history, or the next run would make the same calls without knowing."""
+    stored = tx.get(runs, id=run.id)
+    return stored.checkpoint if stored else None
+
+
+def _effects(run: Row) -> str:
+    said = ""
+    if finished := [tool for tool in (run.acted or "").split() if tool != run.acting]:
+        said += f" It had already called {', '.join(map(literal, finished))}."
+    if run.acting:
+        said += f" {literal(run.acting)} was under way, and may have taken effect."
+    return said

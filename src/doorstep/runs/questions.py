@@ -1,17 +1,21 @@
 """Questions that an agent puts to its person. Their next plain message is the answer."""
 
+from doorstep import clock
 from doorstep.access import browsers, people
 from doorstep.failures import Failure, RunFailed
 from doorstep.outbox import replies
 from doorstep.outbox.notifications import Trigger, notify
-from doorstep.runs import asks, events, lifecycle, transcript
+from doorstep.runs import asks, events, lifecycle, transcript, turns
 from doorstep.runs.origins import Origin
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, tables
 from doorstep.text import literal
 
+IN_PLACE_SECONDS = 15 * clock.MINUTE
+"""A run that can't park keeps its worker and its money while it waits, so it waits less long."""
 
-def ask(tx: Transaction, settings: Settings, run: Row, key: str, text: str) -> Row:
+
+def ask(tx: Transaction, settings: Settings, run: Row, key: str, text: str, *, parks: bool) -> Row:
     """The question under this key, pending or answered. It is put to the person only once."""
     if question := tx.get(tables.asks, run_id=run.id, key=key):
         if question.state not in (asks.State.PENDING, asks.State.ANSWERED):
@@ -19,6 +23,9 @@ def ask(tx: Transaction, settings: Settings, run: Row, key: str, text: str) -> R
         return question
     asks.void_pending(tx, run.id)  # one that was given up on must not take this one's answer
     question = asks.create(tx, settings, run, "question", key, text=text)
+    if not parks and question.expires_at > (soon := tx.now + IN_PLACE_SECONDS):
+        tx.update(tables.asks, {"id": question.id}, expires_at=soon)
+        question = question._replace(expires_at=soon)
     transcript.add_from_agent(tx, run, text, in_history=False)
     events.record(tx, run.session_id, run.id, "question.asked", question_id=question.id)
     browsers.push(tx, run.person_id, Trigger.QUESTION, question.id)
@@ -33,10 +40,27 @@ def ask(tx: Transaction, settings: Settings, run: Row, key: str, text: str) -> R
     return question
 
 
-def answer(tx: Transaction, settings: Settings, run: Row, question: Row, text: str) -> None:
+def open_for_answer(tx: Transaction, run: Row, pending: Row | None) -> Row | None:
+    """The pending question, or one whose answer looked unfinished and is being waited out."""
+    if pending:
+        return pending if pending.kind == "question" else None
+    if run.claims and not run.crashes and run.not_before > tx.now:
+        last = max(
+            tx.find(tables.asks, run_id=run.id), key=lambda ask: ask.created_at, default=None
+        )
+        return last if last and last.answer else None
+    return None
+
+
+def answer(
+    tx: Transaction, settings: Settings, run: Row, question: Row, text: str, not_before: float
+) -> None:
     asks.decide(tx, question, asks.State.ANSWERED, answer=text, decided_by=run.person_id)
-    events.record(tx, run.session_id, run.id, "question.answered", question_id=question.id)
-    lifecycle.resume(tx, settings, run)
+    if question.answer is None:
+        events.record(tx, run.session_id, run.id, "question.answered", question_id=question.id)
+        turns.resume(tx, settings, run, not_before)
+    else:
+        tx.update(tables.runs, {"id": run.id}, not_before=not_before)
 
 
 def expire(tx: Transaction, run: Row, question: Row) -> None:

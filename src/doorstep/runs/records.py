@@ -12,12 +12,13 @@ from doorstep.store.tables import messages, runs
 
 WORK = "runs to claim"
 LEASES = "leases lost"
+TURNS = "turns to give"
 FIRINGS = "firings"
 """Topics on which workers listen."""
 
 
 class State(StrEnum):
-    WAITING = "waiting"  # behind another run of its session
+    WAITING = "waiting"  # behind another run of its session, or for money
     QUEUED = "queued"
     RUNNING = "running"
     PARKED = "parked"  # on a person, holding no worker and no money

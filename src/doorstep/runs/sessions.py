@@ -3,8 +3,7 @@
 import json
 
 from doorstep import audit
-from doorstep.access import ADMISSION
-from doorstep.access.actors import Actor, lock_person
+from doorstep.access.actors import Actor, confirm
 from doorstep.errors import Invalid, NotFound, suggest
 from doorstep.runs import lifecycle, records
 from doorstep.scopes import RUN_READ, RUN_WRITE
@@ -37,7 +36,7 @@ def create(
 ) -> Row:
     agent = settings.agent_for() if agent is None else agent
     require_agent(settings, actor, agent)
-    lock_person(tx, actor)
+    confirm(tx, actor)
     session_id = new_id("ses")
     tx.insert(
         sessions,
@@ -69,10 +68,9 @@ def listing(tx: Transaction, actor: Actor, page: Page) -> tuple[list[Row], str |
 
 def close(tx: Transaction, actor: Actor, session_id: str) -> Row:
     """Stop its runs and take no more messages. It stays readable."""
-    tx.lock(ADMISSION)
+    confirm(tx, actor)
     own(tx, actor, session_id, RUN_WRITE)
-    for run in reversed(records.open_in(tx, session_id)):
-        lifecycle.stop_own(tx, actor, run.id)
+    lifecycle.stop_all(tx, records.open_in(tx, session_id), actor, tell_chat=True)
     if tx.update(sessions, {"id": session_id, "closed_at": None}, closed_at=tx.now):
         audit.record(tx, "session.closed", actor, session_id, for_id=actor.id)
     return tx.get(sessions, id=session_id)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from doorstep.access import ADMISSION
-from doorstep.access.actors import Actor, lock_person
+from doorstep.access.actors import Actor, confirm
 from doorstep.errors import Conflict, Invalid, LimitReached
 from doorstep.runs import asks, budgets, events, questions, records, sessions, transcript
-from doorstep.runs.origins import Origin
+from doorstep.runs.origins import Origin, authority
 from doorstep.runs.records import State
 from doorstep.scopes import RUN_WRITE
 from doorstep.settings import Settings
@@ -51,10 +50,9 @@ def submit(
     `preface` is said before a new run's answer, and `at_most` lowers what it may spend.
     """
     text = _checked(text)
-    tx.lock(ADMISSION)
+    person = confirm(tx, actor)
     shared = origin.group and tx.get(tables.sessions, id=session_id, shared=True)
     session = shared or sessions.own(tx, actor, session_id, RUN_WRITE)
-    person = lock_person(tx, actor)
     if idempotency_key is not None and (earlier := _earlier(tx, session, idempotency_key, text)):
         return Submission(session.id, earlier.run_id, "repeated")
     if session.closed_at is not None:
@@ -64,9 +62,11 @@ def submit(
     open_runs = records.open_in(tx, session.id)
     waited_on = asks.pending(tx, open_runs[0].id) if open_runs else None
     not_before = tx.now + (UNFINISHED_WAIT_SECONDS if unfinished else 0)
-    if waited_on and _answers(origin, waited_on, open_runs[0]):
+    question = open_runs and questions.open_for_answer(tx, open_runs[0], waited_on)
+    if question and _may_answer(tx, settings, actor, origin, open_runs[0]):
         done = Submission(session.id, open_runs[0].id, "answered")
-        questions.answer(tx, settings, open_runs[0], waited_on, text)
+        whole = _checked(f"{question.answer}\n\n{text}") if question.answer else text
+        questions.answer(tx, settings, open_runs[0], question, whole, not_before)
     elif open_runs and _joins(tx, origin, open_runs[-1], text):
         done = Submission(session.id, open_runs[-1].id, "joined")
         tx.update(runs, {"id": done.run_id}, not_before=not_before)
@@ -77,7 +77,13 @@ def submit(
         done = Submission(session.id, new_id("run"), "queued" if open_runs else "started")
         agent, on_surface = settings.agents[session.agent], origin.on_surface_budget
         limit = budgets.admit(
-            tx, settings.limits, person, agent, on_surface=on_surface, at_most=at_most
+            tx,
+            settings.limits,
+            person,
+            agent,
+            on_surface=on_surface,
+            at_most=at_most,
+            reserving=not open_runs,
         )
         tx.insert(
             runs,
@@ -88,7 +94,7 @@ def submit(
             state=(State.WAITING if open_runs else State.QUEUED).value,
             on_surface_budget=on_surface,
             cost_limit=limit,
-            reserved=limit or 0,
+            reserved=0 if open_runs else limit or 0,
             not_before=not_before,
             created_at=tx.now,
             preface=preface,
@@ -124,8 +130,17 @@ def _earlier(tx: Transaction, session: Row, key: str, text: str) -> Row | None:
     return earlier
 
 
-def _answers(origin: Origin, waited_on: Row, run: Row) -> bool:
-    return waited_on.kind == "question" and origin.may_steer(Origin.load(run.origin))
+def _may_answer(
+    tx: Transaction, settings: Settings, actor: Actor, origin: Origin, run: Row
+) -> bool:
+    started = Origin.load(run.origin)
+    if origin.via != started.via and origin.may_steer(started):
+        # An answer steers the run's tools, so it takes the right to all of them.
+        theirs = authority(tx, settings, run.person_id, started)
+        for scope in theirs.scopes if theirs else ():
+            if scope.startswith("tool:"):
+                actor.scopes.require(scope)
+    return origin.may_steer(started)
 
 
 def _joins(tx: Transaction, origin: Origin, run: Row, text: str) -> bool:

@@ -91,6 +91,7 @@ def history(tx: Transaction, session_id: str, limit: int) -> list[Message]:
     by_run: defaultdict[str, list[Message]] = defaultdict(list)
     room = MAX_HISTORY_CHARACTERS
     for run_id, role, text, steps in tx.all(_EARLIER, session_id=session_id, limit=limit):
+        steps = steps if len(text) + len(steps or "") <= room else None
         room -= len(text) + len(steps or "")
         if room < 0:
             break

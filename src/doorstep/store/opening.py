@@ -55,7 +55,7 @@ def _connect(url: URL) -> Store:
     except ImportError:
         remedy = "In Doorstep's checkout, run: pip install '.[postgres]'"
         raise ConfigError(f"PostgreSQL needs an extra. {remedy}") from None
-    return PostgresStore(url.set(drivername="postgresql").render_as_string(hide_password=False))
+    return PostgresStore(url)
 
 
 def _revision(tx: Transaction) -> str | None:

@@ -11,10 +11,11 @@ from typing import Any, NoReturn, TypeVar
 import psycopg
 from psycopg.conninfo import make_conninfo
 from psycopg.errors import DeadlockDetected
+from sqlalchemy import URL
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
-from doorstep.errors import Unavailable
+from doorstep.errors import ConfigError, Unavailable
 from doorstep.store.base import RETRY_SECONDS, Lock, Store
 from doorstep.store.ids import new_id
 from doorstep.store.statements import Statements
@@ -29,6 +30,14 @@ SILENCE_SECONDS = 10
 """After this long, the server takes its locks from a frozen or unreachable process."""
 
 _STATEMENTS = Statements(PGDialect_psycopg(paramstyle="pyformat"), postgresql.insert)  # type: ignore[no-untyped-call]
+# Without the timeouts, a cut cable would go unnoticed for many minutes.
+_OPTIONS: dict[str, Any] = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": SILENCE_SECONDS * 500,
+    "keepalives_idle": SILENCE_SECONDS,
+    "keepalives_interval": 1,
+    "client_encoding": "utf8",
+}
 _LOST = (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError)
 _NOTIFY = "SELECT pg_notify('doorstep', topic) FROM unnest(%(topics)s::text[]) AS topic"
 
@@ -88,17 +97,18 @@ class _AdvisoryLock(Lock):
 
 
 class PostgresStore(Store):
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: URL) -> None:
         super().__init__()
-        # Without these, a cut cable would go unnoticed for many minutes.
-        self._conninfo = make_conninfo(
-            url,
-            connect_timeout=5,
-            tcp_user_timeout=SILENCE_SECONDS * 500,
-            keepalives_idle=SILENCE_SECONDS,
-            keepalives_interval=1,
-            client_encoding="utf8",
-        )
+        given: dict[str, Any] = url.translate_connect_args(username="user", database="dbname")
+        given |= url.query
+        try:
+            self._conninfo = make_conninfo("", **_OPTIONS | given)
+        except psycopg.ProgrammingError:  # its text could quote the password
+            options = ", ".join(url.query)
+            remedy = "Check their spelling against libpq's connection parameters."
+            raise ConfigError(
+                f"`database` has an unknown option among: {options}. {remedy}"
+            ) from None
         self._name = new_id("store")
         self._threads = ThreadPoolExecutor(THREADS, "store")
         self._cursors: dict[int, psycopg.Cursor[Any]] = {}
@@ -165,6 +175,10 @@ class PostgresStore(Store):
         return _AdvisoryLock(self._conninfo, name)
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._threads.shutdown)
+        ending = asyncio.create_task(asyncio.to_thread(self._threads.shutdown, cancel_futures=True))
+        while not (await asyncio.wait([ending], timeout=1))[0]:  # a statement waits on a lock
+            for cursor in list(self._cursors.values()):
+                with suppress(*_LOST):
+                    cursor.connection.cancel_safe(timeout=1)
         for cursor in self._cursors.values():
             cursor.connection.close()

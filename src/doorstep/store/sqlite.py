@@ -27,6 +27,7 @@ Job = tuple[Callable[[Transaction], Any], asyncio.Future[Any]]
 BUSY_LIMIT_SECONDS = 30
 BUSY_PAUSE_SECONDS = 0.002
 WATCH_SECONDS = 0.1
+SCRUB_TRIES = 500
 _OUTAGES = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -120,6 +121,7 @@ class SqliteStore(Store):
         self._notice_other_writers()
         changes = self._connection.total_changes
         topics: set[str] = set()
+        scrub = False
         endings: list[tuple[asyncio.Future[Any], Callable[[Any], None], Any]] = []
         for rule, done in jobs:
             if done.cancelled():
@@ -136,11 +138,14 @@ class SqliteStore(Store):
             else:
                 endings.append((done, done.set_result, result))
                 topics |= tx.topics
+                scrub |= tx.scrubs
         if self._connection.total_changes == changes:
             self._connection.commit()
         else:
             loop = asyncio.get_running_loop()
             await loop.run_in_executor(self._committer, self._connection.commit)
+        if scrub:
+            await self._empty_journal()
         for done, finish, value in endings:
             if not done.cancelled():
                 finish(value)
@@ -155,6 +160,14 @@ class SqliteStore(Store):
             except sqlite3.OperationalError as error:
                 if _code(error) != sqlite3.SQLITE_BUSY or not tries_left:
                     raise
+            await asyncio.sleep(BUSY_PAUSE_SECONDS)
+
+    async def _empty_journal(self) -> None:
+        """Best effort: while another process writes, it stays until a later checkpoint."""
+        for _ in range(SCRUB_TRIES):
+            with suppress(sqlite3.OperationalError):
+                if not self._cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+                    return
             await asyncio.sleep(BUSY_PAUSE_SECONDS)
 
     def _data_version(self) -> int:

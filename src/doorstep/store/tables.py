@@ -100,6 +100,19 @@ tokens = Table(
     _one_of("kind", "api browser login invitation"),
 )
 
+machines = Table(
+    "machines",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("name", Text),
+    _required("channels", Text),
+    _required("secret_hash", Text, unique=True),
+    _required("created_at", Double),
+    Column("connected_at", Double),
+    Column("revoked_at", Double),
+    _partial("machines_by_name", "name", where="revoked_at IS NULL", unique=True),
+)
+
 devices = Table(
     "devices",
     metadata,
@@ -214,7 +227,9 @@ senders = Table(
     Column("channel", Text, primary_key=True),
     Column("identity", Text, primary_key=True),
     _required("messages_due", Double),
+    _required("messages_at", Double),
     _required("commands_due", Double),
+    _required("commands_at", Double),
     _required("failures", Integer),
     _required("failed_at", Double),
 )
@@ -306,6 +321,7 @@ runs = Table(
     _required("created_at", Double),
     Column("ended_at", Double),
     Column("acting", Text),  # the tool whose effect is under way
+    Column("acted", Text),  # every tool with effects that it has begun to call
     Column("preface", Text),  # said before the answer
     Column("checkpoint", Text),
     # One run of a session works at a time.
@@ -396,6 +412,7 @@ approval_readers = Table(
     _serial(),
     _required("ask_id", Text, _part_of("asks")),
     _required("person_id", Text),
+    _required("decides", Boolean),
     Index("approval_readers_of_ask", "ask_id", "person_id", unique=True),
     Index("approval_readers_of_person", "person_id", "id"),
 )
@@ -423,6 +440,7 @@ firings = Table(
     Column("place", BigInteger),  # in its workflow's queue
     Column("person_id", Text),  # whom it runs as
     Column("starter_id", Text),
+    Column("sender_link_id", Text),  # of the message behind it
     Column("agent", Text),
     Column("cost_limit", BigInteger),
     Column("origin", Text),
@@ -438,7 +456,8 @@ firings = Table(
     _partial("firings_open", "state", where="settled_at IS NULL"),
     _partial("firings_of_chat", "chat_key", where="settled_at IS NULL"),
     Index("firings_of_run", "run_id"),
-    Index("firings_of_workflow", "workflow", "id"),
+    _partial("firings_of_link", "sender_link_id", where="settled_at IS NULL"),
+    Index("firings_of_starter", "starter_id", "id"),
     Index("firings_of_person", "person_id", "id"),
     _one_of("state", "queued refused started ended done"),
 )
@@ -470,6 +489,7 @@ def _outbox(name: str, *content: SchemaItem) -> Table:
         _counter("chunks_sent"),
         _counter("doubts"),  # sends of the next chunk whose outcome is unknown
         _flag("in_flight"),
+        _flag("hurried"),  # a back-off was cut short already
         _flag("unconfirmed"),  # a chunk was passed over, having been in doubt twice
         _required("not_before", Double),
         _required("created_at", Double),

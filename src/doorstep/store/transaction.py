@@ -31,6 +31,7 @@ class Transaction(ABC):
     def __init__(self, cursor: Any, statements: Statements) -> None:
         self.now = clock.now()
         self.topics: set[str] = set()
+        self.scrubs = False
         self._cursor = cursor
         self._statements = statements
         self._locks: frozenset[str] = frozenset()
@@ -42,11 +43,17 @@ class Transaction(ABC):
     @abstractmethod
     def _take_lock(self, name: str) -> None: ...
 
-    def lock(self, name: str) -> None:
-        """Shut out every other transaction that takes this lock, until this one ends."""
-        if name not in self._locks:
-            self._take_lock(name)
-            self._locks |= {name}
+    def lock(self, name: str) -> bool:
+        """Shut out all others that take this lock, until the end. False if it was held already."""
+        if name in self._locks:
+            return False
+        self._take_lock(name)
+        self._locks |= {name}
+        return True
+
+    def scrub(self) -> None:
+        """After the commit, clear what was deleted out of any journal that the store can reach."""
+        self.scrubs = True
 
     def signal(self, topic: str) -> None:
         """Wake the topic's listeners, in every process, after the commit."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
@@ -12,7 +13,7 @@ from doorstep import clock
 from doorstep.agents.contract import Agent, Suspended
 from doorstep.failures import Failure, RunFailed
 from doorstep.redaction import Redactor
-from doorstep.runs import expiry, leases, records
+from doorstep.runs import expiry, leases, records, turns
 from doorstep.runs.leases import Claim, Lease
 from doorstep.settings import Settings
 from doorstep.store import Store, new_id
@@ -22,6 +23,7 @@ from doorstep.worker.turn import LeasedTurn
 log = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 5
+MONEY_SECONDS = 0.5
 CLAIMS_AT_ONCE = 64
 
 
@@ -45,6 +47,7 @@ class Worker:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(lock.while_held(asyncio.Event().wait))
             tasks.create_task(self._keep_leases())
+            tasks.create_task(self._end_waits())
             tasks.create_task(self._claim(tasks))
 
     async def drain(self, seconds: float) -> None:
@@ -62,7 +65,7 @@ class Worker:
         slots = (f"worker-{number}" for number in count(1))
         while not await (lock := self._store.lock(slot := next(slots))).try_acquire():
             await lock.release()
-            await self._store.insist(lambda tx: None)  # in an outage, every slot looks taken
+            await self._store.insist(lambda tx: tx.send("SELECT 1"))  # in an outage all look taken
         await self._store.insist(leases.recover_slot, self._settings, slot)
         return slot, lock
 
@@ -89,7 +92,8 @@ class Worker:
                 await bell.wait(min(SWEEP_SECONDS, due - clock.now()) if due else SWEEP_SECONDS)
 
     async def _keep_leases(self) -> NoReturn:
-        beat = min(SWEEP_SECONDS, self._settings.limits.runs.lease_seconds / 4)
+        lease_seconds = self._settings.limits.runs.lease_seconds
+        renewed_at = lenient_until = time.monotonic()
         with self._store.wakeups.listen(records.LEASES) as bell:
             while True:
                 async with self._bookkeeping:
@@ -98,8 +102,22 @@ class Worker:
                     )
                     for lease in self._working.keys() - held:
                         self._working[lease].cancel()
+                # After an outage every lease looks overdue, so others get time to renew theirs.
+                now = time.monotonic()
+                if now - renewed_at > lease_seconds / 2:
+                    lenient_until = now + lease_seconds
+                renewed_at = now
+                if now >= lenient_until:
+                    await self._store.insist(leases.recover_overdue, self._settings)
+                await bell.wait(min(SWEEP_SECONDS, lease_seconds / 4))
+
+    async def _end_waits(self) -> NoReturn:
+        """Apart from the leases, which must be renewed even while admission is held up."""
+        with self._store.wakeups.listen(records.TURNS) as bell:
+            while True:
                 await self._store.insist(expiry.expire_asks, self._settings)
-                await bell.wait(beat)
+                short_of_money = await self._store.insist(turns.advance, self._settings)
+                await bell.wait(MONEY_SECONDS if short_of_money else SWEEP_SECONDS)
 
     async def _work(self, claim: Claim) -> None:
         turn = LeasedTurn(self._store, self._settings, self._redact, claim)
@@ -109,6 +127,9 @@ class Worker:
             except RunFailed as failed:
                 log.warning("Run %s failed: %s", turn.run_id, failed)
                 await turn.fail(failed.reason)
-            except Exception:
+            except (Exception, asyncio.CancelledError):
+                # A cancellation that is not ours is the agent's own fault.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise asyncio.CancelledError from None
                 log.exception("Run %s failed in its agent, %s", turn.run_id, claim.run.agent)
                 await turn.fail(Failure.AGENT_ERROR)

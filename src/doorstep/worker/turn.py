@@ -40,7 +40,8 @@ class LeasedTurn:
     async def hold(self, most: int) -> None:
         self._held = most
         self.budget.spent += most
-        await self._fenced(lambda tx: leases.write(tx, self._lease, spent=self.budget.spent))
+        if most:
+            await self._fenced(lambda tx: leases.write(tx, self._lease, spent=self.budget.spent))
 
     def settle(self, cost: int) -> None:
         self.budget.spent += cost - self._held
@@ -84,7 +85,7 @@ class LeasedTurn:
             text = f"{text[:MAX_QUESTION_CHARACTERS]}\n\n(The question was cut short here.)"
 
         def ask(tx: Transaction, run: Row) -> str | None:
-            asked = questions.ask(tx, self._settings, run, key, text)
+            asked = questions.ask(tx, self._settings, run, key, text, parks=park)
             if asked.answer is None and park:
                 lifecycle.park(tx, run)
             elif not park:  # time spent waiting on a person does not count against the agent

@@ -52,6 +52,7 @@ class ModelAgent:
         )
 
         async def save() -> None:
+            checkpoint.bound()
             await turn.save(checkpoint.dump())
 
         while True:

@@ -11,6 +11,7 @@ from doorstep.text import storable
 
 KEPT_RESULT_CHARS = 2000
 MAX_CALLS_PER_STEP = 16
+WHOLE_RESULTS_CHARS = 240_000
 
 
 @dataclass(slots=True)
@@ -52,6 +53,14 @@ class Checkpoint:
 
     def dump(self) -> str:
         return _FORMAT.dump_json(self, exclude_defaults=True).decode()
+
+    def bound(self) -> None:
+        """Shorten all but the latest results: each save writes them all, and each request too."""
+        room = WHOLE_RESULTS_CHARS
+        for call in (call for step in reversed(self.steps) for call in reversed(step.calls)):
+            room -= len(call.result or "")
+            if room < 0 and call.result and len(call.result) > 2 * KEPT_RESULT_CHARS:
+                call.result = shorten(call.result, KEPT_RESULT_CHARS)
 
     def compact(self) -> None:
         """Leave only what later runs need to recall."""

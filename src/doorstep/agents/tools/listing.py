@@ -48,7 +48,8 @@ def admit(
             log.warning("Left out %r of %s: odd name or huge schema", tool.name[:128], server)
             continue
         description = shorten(redact(tool.description or ""), MAX_DESCRIPTION_CHARS)
-        offered = Tool(_name_for_models(server, tool.name), description, tool.input_schema)
+        schema = redact.throughout(tool.input_schema)
+        offered = Tool(_name_for_models(server, tool.name), description, schema)
         admitted[tool.name] = ListedTool(
             tool.name, f"{server}.{tool.name}", offered, rule, read_only
         )

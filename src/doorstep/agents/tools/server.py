@@ -12,12 +12,13 @@ from doorstep import clock
 from doorstep.agents.contract import Action, Person, Turn
 from doorstep.agents.tools import assertion, forms
 from doorstep.agents.tools.call import Call, Pause, Save, ToolError
-from doorstep.agents.tools.connection import MAX_ROUNDS, Outcome, describe
+from doorstep.agents.tools.connection import MAX_ROUNDS, Outcome
 from doorstep.agents.tools.listing import ListedTool, admit
 from doorstep.agents.tools.pool import Pool
 from doorstep.agents.tools.settings import ToolServerSettings
 from doorstep.agents.tools.transports import Transports
 from doorstep.config.secrets import Secrets
+from doorstep.mcp_client.connection import describe
 from doorstep.scopes import Scopes
 
 LISTING_KEPT_S = 300
@@ -149,7 +150,7 @@ class ToolServer:
         return responses
 
     def _redacted(self, form: dict[str, Any]) -> dict[str, Any]:
-        return form | {"message": self._redact(form["message"])}
+        return dict(self._redact.throughout(form))
 
 
 def _as_text(result: types.CallToolResult) -> str:

@@ -92,6 +92,8 @@ class OAuth:
             failed = "The OAuth server gave no token. If it lasts, check `oauth.token_url`."
             raise ChannelError(answer, _REFUSED if answer is Fault.UNAUTHORIZED else failed)
 
+        if self._token:
+            self._secrets.redactor.forget(self._token.get_secret_value())
         self._secrets.redactor.learn(answer["access_token"])
         self._token = SecretStr(answer["access_token"])
         lifetime = str(answer.get("expires_in"))

@@ -9,6 +9,7 @@ from doorstep.cli.chat.screen import Screen
 from doorstep.cli.host import Host
 from doorstep.errors import DoorstepError, Invalid
 from doorstep.runs import approvals
+from doorstep.text import COMMANDS
 
 NO_WORKER_SECONDS = 3
 NO_WORKER = "No worker is picking this up: is `doorstep serve` running?"
@@ -145,6 +146,8 @@ class Client:
             case ["/approve" | "/deny" | "/show" | "/new" as name, *_]:
                 usage = next(line for line in HELP if line.startswith(name))
                 raise Invalid("command.usage", f"Write it like this: {usage}.")
+            case [word, *_] if word.startswith("/") and word[1:] in COMMANDS:
+                raise Invalid("command.elsewhere", f"{word} works only on a surface. See /help.")
             case _:
                 return False
         return True

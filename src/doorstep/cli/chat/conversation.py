@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from doorstep.cli.host import Host
-from doorstep.runs import asks, events, lifecycle, records, sessions, transcript
+from doorstep.runs import asks, events, lifecycle, reading, records, sessions, transcript
 from doorstep.runs.origins import Origin
 from doorstep.runs.records import State
 from doorstep.runs.submit import Submission, submit
@@ -67,8 +67,7 @@ class Conversation:
         return submission
 
     async def stop(self, runs: list[Row]) -> None:
-        # The newest first, so that stopping one does not start the next.
-        for run in reversed(runs):
+        for run in reversed(runs):  # in this order, stopping one does not start the next
             await self._host.store.run(lifecycle.stop_own, self._host.actor, run.id)
 
     async def look(self) -> News:
@@ -81,12 +80,8 @@ class Conversation:
         return news
 
     async def describe(self, run_id: str) -> RunDetail:
-        def read(tx: Transaction) -> RunDetail:
-            run = records.own(tx, self._host.actor, run_id)
-            answer, waiting_on = transcript.answer(tx, run), asks.pending(tx, run.id)
-            return RunDetail.of(run, answer, waiting_on, self._host.redact)
-
-        return await self._host.store.run(read)
+        standing = await self._host.store.run(reading.standing, self._host.actor, run_id)
+        return RunDetail.of(*standing, self._host.redact)
 
     async def wait(self) -> None:
         await self._bell.wait(LOOK_SECONDS)

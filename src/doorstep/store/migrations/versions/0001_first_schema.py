@@ -46,6 +46,7 @@ def upgrade() -> None:
         sa.Column("place", sa.BigInteger(), nullable=True),
         sa.Column("person_id", sa.Text(), nullable=True),
         sa.Column("starter_id", sa.Text(), nullable=True),
+        sa.Column("sender_link_id", sa.Text(), nullable=True),
         sa.Column("agent", sa.Text(), nullable=True),
         sa.Column("cost_limit", sa.BigInteger(), nullable=True),
         sa.Column("origin", sa.Text(), nullable=True),
@@ -68,9 +69,16 @@ def upgrade() -> None:
         sqlite_where=sa.text("settled_at IS NULL"),
         postgresql_where=sa.text("settled_at IS NULL"),
     )
+    op.create_index(
+        "firings_of_link",
+        "firings",
+        ["sender_link_id"],
+        sqlite_where=sa.text("settled_at IS NULL"),
+        postgresql_where=sa.text("settled_at IS NULL"),
+    )
     op.create_index("firings_of_person", "firings", ["person_id", "id"])
     op.create_index("firings_of_run", "firings", ["run_id"])
-    op.create_index("firings_of_workflow", "firings", ["workflow", "id"])
+    op.create_index("firings_of_starter", "firings", ["starter_id", "id"])
     op.create_index("firings_once", "firings", ["cause", "workflow"], unique=True)
     op.create_index(
         "firings_open",
@@ -85,6 +93,26 @@ def upgrade() -> None:
         ["workflow", "place"],
         sqlite_where=sa.text("started_at IS NULL"),
         postgresql_where=sa.text("started_at IS NULL"),
+    )
+    op.create_table(
+        "machines",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("channels", sa.Text(), nullable=False),
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("connected_at", sa.Double(), nullable=True),
+        sa.Column("revoked_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("machines_pk")),
+        sa.UniqueConstraint("secret_hash", name=op.f("machines_secret_hash_unique")),
+    )
+    op.create_index(
+        "machines_by_name",
+        "machines",
+        ["name"],
+        unique=True,
+        sqlite_where=sa.text("revoked_at IS NULL"),
+        postgresql_where=sa.text("revoked_at IS NULL"),
     )
     op.create_table(
         "notice_windows",
@@ -173,7 +201,9 @@ def upgrade() -> None:
         sa.Column("channel", sa.Text(), nullable=False),
         sa.Column("identity", sa.Text(), nullable=False),
         sa.Column("messages_due", sa.Double(), nullable=False),
+        sa.Column("messages_at", sa.Double(), nullable=False),
         sa.Column("commands_due", sa.Double(), nullable=False),
+        sa.Column("commands_at", sa.Double(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("failed_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("channel", "identity", name=op.f("senders_pk")),
@@ -349,6 +379,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("ended_at", sa.Double(), nullable=True),
         sa.Column("acting", sa.Text(), nullable=True),
+        sa.Column("acted", sa.Text(), nullable=True),
         sa.Column("preface", sa.Text(), nullable=True),
         sa.Column("checkpoint", sa.Text(), nullable=True),
         sa.CheckConstraint(
@@ -474,6 +505,7 @@ def upgrade() -> None:
         sa.Column("chunks_sent", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("doubts", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("in_flight", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("hurried", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("unconfirmed", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("not_before", sa.Double(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -568,6 +600,7 @@ def upgrade() -> None:
         sa.Column("chunks_sent", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("doubts", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("in_flight", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("hurried", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("unconfirmed", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("not_before", sa.Double(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -665,6 +698,7 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("ask_id", sa.Text(), nullable=False),
         sa.Column("person_id", sa.Text(), nullable=False),
+        sa.Column("decides", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["ask_id"], ["asks.id"], name=op.f("approval_readers_ask_id_fk"), ondelete="CASCADE"
         ),
@@ -699,6 +733,7 @@ def downgrade() -> None:
         "push_keys",
         "people",
         "notice_windows",
+        "machines",
         "firings",
         "control_events",
         "audit",
