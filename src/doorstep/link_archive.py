@@ -126,6 +126,7 @@ def export(tx: Transaction, settings: Settings, admin: Actor) -> dict[str, bytes
 def restore(tx: Transaction, settings: Settings, admin: Actor, files: Mapping[str, bytes]) -> Added:
     """Add what is missing, and change nothing that is there. One bad file refuses them all."""
     _require_host_admin(tx, admin)
+    settings.require_own_links()
     new_links, new_requests = [], 0
     # Links first, so that no card is raised for an identity that the archive also links.
     for path in sorted(files, key=lambda path: (path.startswith(REQUESTS), path)):

@@ -14,10 +14,11 @@ from doorstep.agents.tools.settings import ToolServerSettings
 from doorstep.channels.contract import SurfaceSettings
 from doorstep.config.home import CONFIG_FILE
 from doorstep.config.limits import Limits
+from doorstep.config.machine import MachineSettings
 from doorstep.config.oidc import OidcSettings
 from doorstep.config.push import PushSettings
 from doorstep.config.section import Name, Section, Url
-from doorstep.errors import ConfigError, Invalid, suggest
+from doorstep.errors import ConfigError, Conflict, Invalid, suggest
 from doorstep.redaction import Redactor
 from doorstep.scopes import BUILT_IN_ROLES, Scopes
 
@@ -68,6 +69,7 @@ class Settings(Section):
     tools: dict[Name, ToolServerSettings] = {}
     roles: dict[Name, list[str]] = {}
     """Named sets of scopes, beside `admin` and `member`."""
+    machine: MachineSettings | None = None
     oidc: OidcSettings | None = None
     push: PushSettings = Field(default_factory=PushSettings)
     limits: Limits = Field(default_factory=Limits)
@@ -84,6 +86,11 @@ class Settings(Section):
         """The agent that answers when nobody has chosen one."""
         surface = self.surfaces.get(surface_id or "")
         return (surface and surface.agent) or self.default_agent or next(iter(self.agents))
+
+    def require_own_links(self) -> None:
+        if self.machine:
+            message = "A machine makes no links. Link the sender on its control plane."
+            raise Conflict("machine.no_links", message)
 
     @field_validator("roles")
     @classmethod
@@ -104,6 +111,12 @@ class Settings(Section):
                 "surface_api_enabled and surface_worker_enabled disagree. Set both to true or both"
                 f" to false, here and in {' and '.join(_VARIABLES.values())}."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _a_machine_has_no_pages(self) -> Self:
+        if self.machine and any(surface.kind == "web" for surface in self.surfaces.values()):
+            raise ValueError("a machine opens no port. Move the web surface to the control plane.")
         return self
 
     @model_validator(mode="after")

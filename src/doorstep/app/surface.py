@@ -7,12 +7,17 @@ from doorstep.channels.contract import Channel, ChannelSettings, ShowsTyping
 from doorstep.delivery.courier import Courier
 from doorstep.delivery.presence import show_typing
 from doorstep.delivery.sending import Sending
-from doorstep.ingress.reader import Reader
+from doorstep.ingress.reader import Read, Reader
 
 
 class Surface:
     def __init__(
-        self, installation: Installation, name: str, table: ChannelSettings, channel: Channel
+        self,
+        installation: Installation,
+        name: str,
+        table: ChannelSettings,
+        channel: Channel,
+        read: Read,
     ) -> None:
         store, settings = installation.store, installation.settings
         sending = Sending(
@@ -25,7 +30,7 @@ class Surface:
         self._store = store
         self._name = name
         self._channel = channel
-        self._reader = Reader(store, settings, name, channel)
+        self._reader = Reader(store, settings, name, channel, read)
         self._courier = Courier(store, settings, name, sending)
 
     async def run(self) -> None:

@@ -95,6 +95,7 @@ class Skip(StrEnum):
     NOT_A_MESSAGE = "update.not_a_message"
     AUTOMATIC = "update.automatic"
     UNVERIFIED = "update.unverified"
+    UNLINKED = "update.unlinked"
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,7 @@ from doorstep.cli import (
     init,
     links,
     login,
+    machine,
     outbox,
     people,
     serve,
@@ -51,6 +52,7 @@ for group in (
     links,
     people,
     token,
+    machine,
     email,
     outbox,
 ):

@@ -22,6 +22,11 @@ app = typer.Typer()
 OPEN_FILES = 10_240  # the most that macOS grants everywhere
 INTERRUPTED = 128 + signal.SIGINT
 
+LogLevel = Annotated[
+    Literal["debug", "info", "warning", "error"],
+    typer.Option(case_sensitive=False, help="The least that is logged."),
+]
+
 
 @app.command()
 def serve(
@@ -29,10 +34,7 @@ def serve(
         list[Literal["api", "surface", "worker", "notify"]] | None,
         typer.Option(help="Run only this role. May be repeated."),
     ] = None,
-    log_level: Annotated[
-        Literal["debug", "info", "warning", "error"],
-        typer.Option(case_sensitive=False, help="The least that is logged."),
-    ] = "info",
+    log_level: LogLevel = "info",
     welcome: Annotated[
         bool,
         typer.Option(
@@ -50,13 +52,13 @@ def serve(
 
 @on_loop
 async def _serve(roles: Sequence[str], log_level: str, welcome: bool) -> None:
-    stop = _stop_on_signals()
+    stop = stop_on_signals()
 
     from doorstep.app.installation import open_installation
     from doorstep.app.serving import Role, serving
     from doorstep.cli.welcome import print_welcome
 
-    _allow_more_open_files()
+    allow_more_open_files()
     async with open_installation(find_home()) as installation:
         start_logging(installation.secrets.redactor, log_level)
         settings = installation.settings
@@ -78,7 +80,7 @@ async def _serve(roles: Sequence[str], log_level: str, welcome: bool) -> None:
             log.info("Finishing what is under way. Ctrl-C again stops at once.")
 
 
-def _stop_on_signals() -> asyncio.Event:
+def stop_on_signals() -> asyncio.Event:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
 
     def interrupt() -> None:
@@ -91,7 +93,7 @@ def _stop_on_signals() -> asyncio.Event:
     return stop
 
 
-def _allow_more_open_files() -> None:
+def allow_more_open_files() -> None:
     """Each run and each listening client holds a socket, and the usual limit is 256 or 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))

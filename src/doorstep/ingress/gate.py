@@ -30,6 +30,7 @@ _SKIPPED = {
     Skip.NOT_A_MESSAGE: Disposition.IGNORED_UNREADABLE,
     Skip.AUTOMATIC: Disposition.IGNORED_AUTOMATIC,
     Skip.UNVERIFIED: Disposition.REJECTED_UNVERIFIED,
+    Skip.UNLINKED: Disposition.REJECTED_UNPAIRED,
 }
 
 

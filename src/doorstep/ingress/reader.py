@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 from doorstep.access import surfaces
@@ -17,15 +18,25 @@ LONGEST_PAUSE_SECONDS = 30
 PROOF_SECONDS = 1
 _SENDING_MAY_WORK = {Fault.CONFLICT, Fault.TIMEOUT}
 
+Read = Callable[[str, Channel, str | None], Awaitable[Batch]]
+"""Gets a surface's next batch from its channel, after the cursor. A machine has its own."""
+
+
+async def read_plainly(surface_id: str, channel: Channel, cursor: str | None) -> Batch:
+    return await channel.read(cursor)
+
 
 class Reader:
-    def __init__(self, store: Store, settings: Settings, surface_id: str, channel: Channel) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, surface_id: str, channel: Channel, read: Read
+    ) -> None:
         self.connected = asyncio.Event()
         """Set while the service answers at all. Nothing is sent while it does not."""
         self._store = store
         self._settings = settings
         self._surface_id = surface_id
         self._channel = channel
+        self._next_batch = read
         self._fault: Fault | None = None
         self._pause = FIRST_PAUSE_SECONDS
 
@@ -63,7 +74,7 @@ class Reader:
         # After an outage, a long poll that is not refused at once shows that it is over.
         proof = asyncio.get_running_loop().call_later(PROOF_SECONDS, self.connected.set)
         try:
-            return await self._channel.read(cursor)
+            return await self._next_batch(self._surface_id, self._channel, cursor)
         finally:
             proof.cancel()
 

@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from doorstep.api.caller import Caller
 from doorstep.api.rpc.faults import Code, Fault, error_object
+from doorstep.api.rpc.machines import MACHINE_METHODS, MachineCaller
 from doorstep.api.rpc.methods import METHODS
 from doorstep.errors import Unavailable
 
@@ -18,12 +19,13 @@ MAX_DEPTH = 16
 MAX_BATCH = 20
 
 Json = dict[str, Any]
+Client = Caller | MachineCaller
 
 
-async def respond(caller: Caller, message: bytes) -> str | None:
+async def respond(caller: Client, message: bytes) -> str | None:
     """None if it held only notifications. Raises `Unauthenticated`, whatever else is wrong."""
     with suppress(Unavailable):  # each call checks the token again, and reports the outage
-        await caller.actor()
+        await (caller.actor() if isinstance(caller, Caller) else caller.authenticate())
     try:
         parsed = _parse(message)
     except Fault as fault:
@@ -69,7 +71,7 @@ def _fits(value: object, levels: int) -> bool:
     return levels > 0 and all(_fits(member, levels - 1) for member in members)
 
 
-async def _answer(caller: Caller, request: object) -> Json | None:
+async def _answer(caller: Client, request: object) -> Json | None:
     if not _is_request(request):
         given = request.get("id") if isinstance(request, dict) else None
         shape = 'Send {"jsonrpc": "2.0", "id": ID, "method": NAME, "params": {...}}.'
@@ -100,10 +102,12 @@ def _is_id(value: Any) -> bool:
     )
 
 
-async def _call(caller: Caller, name: str, given: object) -> object:
-    method = METHODS.get(name)
+async def _call(caller: Client, name: str, given: object) -> object:
+    method = (METHODS if isinstance(caller, Caller) else MACHINE_METHODS).get(name)
     if method is None:
-        raise Fault(Code.METHOD_NOT_FOUND, "There is no such method. See `rpc.discover`.")
+        raise Fault(
+            Code.METHOD_NOT_FOUND, "This token has no such method. See control.openrpc.json."
+        )
     if not isinstance(given, dict):
         raise Fault(Code.INVALID_PARAMS, "Give `params` by name, as an object.")
     try:
@@ -115,5 +119,5 @@ async def _call(caller: Caller, name: str, given: object) -> object:
     return await method.call(caller, params)
 
 
-def _failure(caller: Caller, request_id: object, error: Exception) -> Json:
+def _failure(caller: Client, request_id: object, error: Exception) -> Json:
     return {"jsonrpc": "2.0", "id": request_id, "error": error_object(error, caller.context.redact)}

@@ -10,6 +10,7 @@ from doorstep.access import link_requests, links
 from doorstep.api.caller import Caller
 from doorstep.api.inputs import Body
 from doorstep.api.rpc import openrpc
+from doorstep.api.rpc.machines import MACHINE_METHODS
 from doorstep.api.rpc.notifications import NOTIFICATIONS
 from doorstep.api.rpc.openrpc import Method
 from doorstep.store import Page
@@ -73,7 +74,7 @@ async def remove(caller: Caller, params: Removal) -> Empty:
 
 
 async def discover(caller: Caller, params: Params) -> dict[str, Any]:
-    """This document. Any token may read it."""
+    """This document. Any person's token may read it."""
     await caller.actor()
     return document()
 
@@ -90,4 +91,4 @@ METHODS = {
 
 @cache
 def document() -> dict[str, Any]:
-    return openrpc.describe(METHODS, NOTIFICATIONS)
+    return openrpc.describe(METHODS | MACHINE_METHODS, NOTIFICATIONS)

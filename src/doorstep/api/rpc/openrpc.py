@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
-from doorstep.api.caller import Caller
 from doorstep.api.rpc.faults import Code
 
 Json = dict[str, Any]
@@ -22,7 +21,7 @@ _FROM_SERVER = {"name": "notification", "description": "The server sends it, ove
 
 @dataclass(frozen=True, slots=True)
 class Method:
-    call: Callable[[Caller, Any], Awaitable[object]]
+    call: Callable[[Any, Any], Awaitable[object]]
 
     @property
     def params(self) -> type[BaseModel]:

@@ -1,0 +1,54 @@
+"""All that a machine's token can do: call `links/check`, on a WebSocket."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import ValidationError
+from starlette.websockets import WebSocket
+
+from doorstep.access import machines
+from doorstep.api.context import Context, context_of
+from doorstep.api.inputs import Body
+from doorstep.api.rpc.openrpc import Method
+from doorstep.channels.claims import Claim, ClaimedDkim
+from doorstep.machine.shapes import Answer
+
+
+@dataclass(frozen=True, repr=False)
+class MachineCaller:
+    context: Context
+    secret: str
+
+    @classmethod
+    def on(cls, socket: WebSocket) -> Self | None:
+        """None unless the token has the shape of a machine's."""
+        scheme, _, secret = socket.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and secret.strip().startswith(machines.TOKEN_PREFIX):
+            return cls(context_of(socket), secret.strip())
+        return None
+
+    async def authenticate(self) -> None:
+        await self.context.store.run(machines.authenticate, self.secret)
+
+
+class Sender(Body):
+    channel: str
+    identity: str
+    name: str | None = None
+    email: str | None = None
+    """Names the person to ask for a link."""
+    dkim: ClaimedDkim | None = None
+    """Needed for mail."""
+
+
+async def check(caller: MachineCaller, params: Sender) -> Answer:
+    """Who a sender is. An unlinked one raises a request. For machines alone, over WebSocket."""
+    try:
+        claim = Claim.model_validate(params.model_dump())
+    except ValidationError:
+        return Answer(refused="sender.invalid")
+    store, settings = caller.context.store, caller.context.settings
+    return Answer.of(await store.run(machines.check, settings, caller.secret, claim))
+
+
+MACHINE_METHODS = {"links/check": Method(check)}

@@ -1,0 +1,41 @@
+"""Runs a home as a machine: its surfaces and its worker, behind the line to the control plane."""
+
+import asyncio
+from functools import partial
+
+from doorstep.access import machines, surfaces
+from doorstep.app.installation import Installation
+from doorstep.app.serving import Role, serving
+from doorstep.channels.contract import ChannelError
+from doorstep.errors import ConfigError
+from doorstep.machine.connection import ControlPlane
+from doorstep.machine.reading import CheckedReading
+
+
+async def run_machine(installation: Installation, stop: asyncio.Event) -> None:
+    """Until `stop` is set or the token is refused. Either way, what is under way is drained."""
+    store, settings = installation.store, installation.settings
+    if settings.machine is None:
+        remedy = "Add [machine] with `control_plane` and `token_file`, or run `doorstep serve`."
+        raise ConfigError(f"This home is not a machine's. {remedy}")
+    if await store.run(machines.ever_enrolled):  # mirroring would overwrite its people
+        raise ConfigError("This database is a control plane's. Give the machine one of its own.")
+    control_plane = ControlPlane(settings.machine, installation.secrets)
+    reading = CheckedReading(store, settings, control_plane)
+    async with serving(installation, [Role.SURFACE, Role.WORKER], reading.read):
+        line = asyncio.create_task(control_plane.stay_connected(partial(_report, installation)))
+        line.add_done_callback(lambda _: stop.set())
+        try:
+            await stop.wait()
+        finally:
+            line.cancel()
+            await asyncio.wait([line])
+    if not line.cancelled():
+        line.result()
+
+
+async def _report(installation: Installation, outage: ChannelError) -> None:
+    for surface_id in installation.settings.surfaces:
+        await installation.store.insist(
+            surfaces.record_fault, surface_id, outage.fault, outage.advice
+        )
