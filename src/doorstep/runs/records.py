@@ -41,8 +41,9 @@ _OF_SESSION = (
     .order_by(runs.c.id)
     .with_for_update(of=runs)
 )
-_OF_PERSON = OPEN.where(runs.c.person_id == param("person_id")).order_by(runs.c.id)
-_THROUGH = OPEN.where(OPEN.selected_columns.origin.like(param("pattern"))).order_by(runs.c.id)
+# Ordering these by id would make SQLite walk every run that ever was.
+_OF_PERSON = OPEN.where(runs.c.person_id == param("person_id"))
+_THROUGH = OPEN.where(OPEN.selected_columns.origin.like(param("pattern")))
 
 
 def locked(tx: Transaction, run_id: str) -> Row | None:
@@ -56,12 +57,12 @@ def open_in(tx: Transaction, session_id: str) -> list[Row]:
 
 
 def open_of(tx: Transaction, person_id: str) -> list[Row]:
-    return tx.all(_OF_PERSON, person_id=person_id)
+    return sorted(tx.all(_OF_PERSON, person_id=person_id))
 
 
 def open_through(tx: Transaction, link_id: str) -> list[Row]:
     """Those that act through a link, or answer to it."""
-    return tx.all(_THROUGH, pattern=f'%: "{link_id}"%')
+    return sorted(tx.all(_THROUGH, pattern=f'%: "{link_id}"%'))
 
 
 def find(tx: Transaction, run_id: str) -> Row | None:

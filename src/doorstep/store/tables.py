@@ -470,6 +470,7 @@ spend = Table(
     Column("holder", Text, primary_key=True),
     Column("period", Text, primary_key=True),
     _required("amount", BigInteger),
+    Index("spend_of_period", "period"),
 )
 
 

@@ -215,6 +215,7 @@ def upgrade() -> None:
         sa.Column("amount", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("holder", "period", name=op.f("spend_pk")),
     )
+    op.create_index("spend_of_period", "spend", ["period"])
     op.create_table(
         "workflows",
         sa.Column("name", sa.Text(), nullable=False),
