@@ -9,9 +9,11 @@ from mcp import types
 
 from doorstep.agents.contract import Person
 from doorstep.agents.tools.call import ToolError
-from doorstep.agents.tools.connection import Connection, describe
+from doorstep.agents.tools.connection import Connection
 from doorstep.agents.tools.settings import ToolServerSettings
-from doorstep.agents.tools.transports import LOGGED_STDERR_CHARS, Stderr, Transports
+from doorstep.agents.tools.transports import Transports
+from doorstep.mcp_client.connection import describe
+from doorstep.mcp_client.transports import LOGGED_STDERR_CHARS, Stderr
 from doorstep.redaction import Redactor
 
 CONNECT_TRIES = 2

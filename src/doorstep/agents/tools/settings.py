@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from doorstep.config.section import Section, SecureUrl
+from doorstep.config.section import Section
+from doorstep.mcp_client.settings import McpServerSettings, Variable
 from doorstep.scopes import covers
 
-Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Pattern = Annotated[str, Field(pattern=r"^([A-Za-z0-9_./-]+\*?|\*)$")]
 
 
@@ -28,18 +28,7 @@ def _word_as_rule(given: Any) -> Any:
     return {"action": given} if isinstance(given, str) else given
 
 
-class ToolServerSettings(Section):
-    command: list[str] = Field(default_factory=list)
-    """A program and its arguments, spoken to over stdio."""
-    cwd: Path | None = None
-    """Where the command runs. By default, an empty temporary folder."""
-    env: dict[Variable, str] = Field(default_factory=dict)
-    secret_env: dict[Variable, Path] = Field(default_factory=dict)
-    """Variables whose values are read from secret files."""
-    url: SecureUrl | None = None
-    """A Streamable HTTP endpoint."""
-    token_file: Path | None = None
-    """A bearer token that is sent for everyone."""
+class ToolServerSettings(McpServerSettings):
     personal_files: dict[str, Path] | None = None
     """Each person's own credential, by email or id. Whoever has none can't use the server."""
     personal_env: Variable | None = None
@@ -62,17 +51,10 @@ class ToolServerSettings(Section):
         return Rule(action="allow" if read_only else "ask")
 
     @model_validator(mode="after")
-    def _keys_suit_the_transport(self) -> Self:
-        if bool(self.command) == bool(self.url):
-            raise ValueError("give either `command` or `url`")
-        foreign = {"cwd", "env", "secret_env", "personal_env"} if self.url else {"token_file"}
-        if misplaced := sorted(foreign & self.model_fields_set):
-            raise ValueError(f"`{misplaced[0]}` needs `{'command' if self.url else 'url'}`")
-        return self
-
-    @model_validator(mode="after")
     def _personal_credentials_stand_alone(self) -> Self:
         personal = self.personal_files is not None
+        if self.url and self.personal_env:
+            raise ValueError("`personal_env` needs `command`")
         if self.command and personal != bool(self.personal_env):
             raise ValueError("a command needs both `personal_files` and `personal_env`, or neither")
         if personal and (self.token_file or self.personal_env in {*self.env, *self.secret_env}):
