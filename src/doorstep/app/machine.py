@@ -22,14 +22,15 @@ async def run_machine(installation: Installation, stop: asyncio.Event) -> None:
         raise ConfigError("This database is a control plane's. Give the machine one of its own.")
     control_plane = ControlPlane(settings.machine, installation.secrets)
     reading = CheckedReading(store, settings, control_plane)
-    async with serving(installation, [Role.SURFACE, Role.WORKER], reading.read):
-        line = asyncio.create_task(control_plane.stay_connected(partial(_report, installation)))
-        line.add_done_callback(lambda _: stop.set())
-        try:
+    # The line outlasts the readers, or stopping would fail the checks that are under way.
+    line = asyncio.create_task(control_plane.stay_connected(partial(_report, installation)))
+    line.add_done_callback(lambda _: stop.set())
+    try:
+        async with serving(installation, [Role.SURFACE, Role.WORKER], reading.read):
             await stop.wait()
-        finally:
-            line.cancel()
-            await asyncio.wait([line])
+    finally:
+        line.cancel()
+        await asyncio.wait([line])
     if not line.cancelled():
         line.result()
 

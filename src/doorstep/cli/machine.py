@@ -93,7 +93,7 @@ async def revoke(
     who: As = None,
     as_json: Json = False,
 ) -> None:
-    """Revoke a machine, from its next check on, and close its connection."""
+    """Revoke a machine, from its next check on."""
     from doorstep.access import machines
     from doorstep.machine.shapes import Machine
 

@@ -28,6 +28,7 @@ DEADLINE_SECONDS = 10.0
 FIRST_PAUSE_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 30.0
 MAX_FRAME_BYTES = 2**20
+MAX_UNDER_WAY = 32
 
 _ENROL = "Run `doorstep machine enrol` on the control plane, and put the new token in that file."
 
@@ -51,6 +52,7 @@ class ControlPlane:
         self._socket: aiohttp.ClientWebSocketResponse | None = None
         self._waiting: dict[int, asyncio.Future[Answer | None]] = {}
         self._ids = count()
+        self._turns = asyncio.Semaphore(MAX_UNDER_WAY)
 
     async def stay_connected(self, report: Callable[[ChannelError], Awaitable[None]]) -> NoReturn:
         """Reports each failure, and dials again. Raises `ConfigError` if the token is refused."""
@@ -65,7 +67,8 @@ class ControlPlane:
                     log.info("Connected to the control plane at %s", self._url)
                     await self._listen(socket)
                     pause, said = FIRST_PAUSE_SECONDS, None
-                    outage = self.explain(None)
+                    revoked = socket.close_code == aiohttp.WSCloseCode.POLICY_VIOLATION
+                    outage = self._token_refused() if revoked else self.explain(None)
                 await report(outage)
                 if outage.fault is Fault.UNAUTHORIZED:
                     raise ConfigError(outage.advice)
@@ -75,7 +78,11 @@ class ControlPlane:
                 pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
 
     async def check(self, claim: Claim) -> Answer | None:
-        """None if the check failed. Many may be under way at once."""
+        """None if the check failed."""
+        async with self._turns:  # so that a long batch does not queue past the deadline over there
+            return await self._call(claim)
+
+    async def _call(self, claim: Claim) -> Answer | None:
         if (socket := self._socket) is None:
             return None
         call_id, params = next(self._ids), claim.model_dump(exclude_none=True)
@@ -134,8 +141,7 @@ class ControlPlane:
         remedy = "Check that it is serving, and `control_plane` under [machine]."
         match error:
             case aiohttp.WSServerHandshakeError(status=HTTPStatus.UNAUTHORIZED):
-                cause = f"The token in {self._token_file} is unknown at {self._url}, or revoked."
-                return ChannelError(Fault.UNAUTHORIZED, f"{cause} {_ENROL}")
+                return self._token_refused()
             case aiohttp.WSServerHandshakeError():
                 remedy = f"It answered {error.status}, not with a WebSocket. {remedy}"
             case network.Redirected():
@@ -144,3 +150,7 @@ class ControlPlane:
                 remedy = "TLS failed. Check its certificate, or name its issuer in SSL_CERT_FILE."
         cause = f"Cut off from the control plane at {self._url}, so no message is taken."
         return ChannelError(Fault.UNREACHABLE, f"{cause} {remedy}")
+
+    def _token_refused(self) -> ChannelError:
+        cause = f"The token in {self._token_file} is unknown at {self._url}, or revoked."
+        return ChannelError(Fault.UNAUTHORIZED, f"{cause} {_ENROL}")

@@ -3,8 +3,6 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from pydantic import ValidationError
-
 from doorstep.access import identities
 from doorstep.channels.claims import Claim
 from doorstep.channels.contract import Batch, Channel, Event, Inbound, Skip, Skipped
@@ -78,9 +76,10 @@ class CheckedReading:
         unreadable = Skipped(message.update_id, Skip.UNREADABLE, "sender.invalid")
         try:
             claim = Claim.of(channel, sender)
-        except ValidationError:
+            size = len(claim.model_dump_json())
+        except ValueError:  # no valid claim, or one with text that is not Unicode
             return unreadable
-        return claim if len(claim.model_dump_json()) <= MAX_CLAIM_CHARACTERS else unreadable
+        return claim if size <= MAX_CLAIM_CHARACTERS else unreadable
 
 
 def _unlinked(item: Item, reason: str) -> Skipped:
