@@ -21,6 +21,7 @@ from doorstep.cli import (
     links,
     login,
     machine,
+    mcp_channel,
     outbox,
     people,
     serve,
@@ -28,6 +29,7 @@ from doorstep.cli import (
     token,
     trace,
     usage,
+    workflow,
 )
 from doorstep.cli.output import note
 from doorstep.errors import DoorstepError
@@ -45,6 +47,7 @@ for group in (
     serve,
     login,
     chat,
+    workflow,
     trace,
     audit,
     usage,
@@ -53,6 +56,7 @@ for group in (
     people,
     token,
     machine,
+    mcp_channel,
     email,
     outbox,
 ):

@@ -69,6 +69,8 @@ class McpChannel:
             if conversation is None or not await self._server.has_tool(names.tool):
                 return Never(Fault.REJECTED)
         except Failure as failure:
+            if not failure.answered:
+                self._inbox.hurry()
             return Wait(failure.fault, failure.retry_after or None)
         arguments = {names.conversation: conversation, names.text: chunk.markdown}
         if thread is not None:

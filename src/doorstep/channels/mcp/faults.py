@@ -47,6 +47,10 @@ class Failure(ChannelError):
         self.unreadable = unreadable
         """The answer was too large, too deep, or not Unicode."""
 
+    @property
+    def connection_lost(self) -> bool:
+        return self.fault is Fault.UNREACHABLE and not self.answered
+
 
 def failure_of(error: BaseException) -> Failure:
     match error:

@@ -20,7 +20,7 @@ class Inbox:
             subscription.due, subscription.failure = 0, None
 
     async def read(self, cursor: str | None) -> Batch:
-        """Fails when every subscription has. Until then, each that fails backs off alone."""
+        """Fails with the connection, or when every subscription has. Else each backs off alone."""
         cursors: dict[str, str | None] = json.loads(cursor) if cursor else {}
         idle_at = time.monotonic() + IDLE_SECONDS
         while True:
@@ -35,10 +35,17 @@ class Inbox:
                 items = [item for haul in hauls.values() for item in haul.items]
                 return Batch(items, json.dumps(cursors), any(haul.more for haul in hauls.values()))
             failures = [one.failure for one in self._subscriptions if one.failure]
+            if lost := [failure for failure in failures if failure.connection_lost]:
+                raise lost[0]
             if len(failures) == len(self._subscriptions):
                 raise failures[0]
             if time.monotonic() >= idle_at and not self._all_are_in_doubt():
                 return Batch([], cursor)
+
+    def hurry(self) -> None:
+        """Only a poll can show that the server is gone, and the next may be minutes away."""
+        for subscription in self._subscriptions:
+            subscription.due = 0
 
     async def close(self) -> None:
         polls, self._polls = self._polls.values(), {}

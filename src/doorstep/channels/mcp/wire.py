@@ -6,7 +6,7 @@ The early sketch and SEP-3415 share these shapes, and differ in their error code
 from typing import Any, Literal, NamedTuple
 
 from mcp import Method, types
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
 EXTENSION = "io.modelcontextprotocol/events"
 MAX_CURSOR_CHARACTERS = 8192
@@ -51,7 +51,7 @@ class Page(types.Result):
     cursor: str | None = Field(None, max_length=MAX_CURSOR_CHARACTERS)
     truncated: bool = False
     has_more: bool = False
-    next_poll_ms: float | None = Field(None, allow_inf_nan=False)
+    next_poll_ms: int | FiniteFloat | None = None
     result_type: Literal["complete"] = "complete"
 
 
