@@ -17,6 +17,11 @@ def answer(address, markdown="Done", key="replies-1-1"):
     return message_from_bytes(raw, policy=policy.default)
 
 
+def test_an_answer_that_is_nested_very_deeply_is_still_written():
+    mail = answer(ANN, "*a " * 3000 + "b*" * 3000)
+    assert "a *a" in mail.get_body(["plain"]).get_content()
+
+
 def test_a_thread_is_known_by_its_root_or_by_any_mail_of_ours():
     root = draft()
     first = read(root)

@@ -111,6 +111,15 @@ def test_a_quote_that_ends_a_first_mail_stays():
     assert read(draft("What is this?\n\n> Error 42")).text == "What is this?\n\n> Error 42"
 
 
+def test_what_a_mail_is_about_is_not_taken_for_history_or_a_signature():
+    cited = "Is Bob right?\n\nOn Mon, 3 Mar 2025 at 09:00, <bob@other.example> wrote:\n> Sell"
+    assert read(draft(cited)).text == cited
+    for text in ("Translate this:\n\n> Guten Tag", "Why does it fail?\n\n>>> import x"):
+        assert reply(text).text == reply(f"{text}\n\n{WROTE}\n> Shall I?").text == text
+    assert reply(f"Why?\n\n> {WROTE}\n> Shall I?").text == "Why?"
+    assert reply("Buy tea\n-- \nAnn\n\nPS: and milk").text.endswith("and milk")
+
+
 def test_forwarded_text_is_kept_and_marked():
     for message in (
         read(draft(f"Is this real?\n\n{FORWARDED}")),

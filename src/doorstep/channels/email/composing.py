@@ -17,6 +17,7 @@ from doorstep.channels.contract import Chunk
 from doorstep.channels.email.addresses import domain_of
 from doorstep.channels.email.bodies import html_to_text
 from doorstep.channels.email.quotes import REPLY_SUBJECT
+from doorstep.channels.email.refusals import Refused
 from doorstep.channels.email.threads import ReplyAddress, our_message_id
 
 MAX_OWN_SUBJECT_CHARACTERS = 70
@@ -36,8 +37,11 @@ _MARKDOWN.enable(["table", "strikethrough"]).add_render_rule("image", _image_as_
 
 def compose(mailbox: str, reply: ReplyAddress, chunk: Chunk) -> bytes:
     html = _MARKDOWN.render(chunk.markdown)
-    # By way of HTML, the text loses the backslashes that only Markdown needs.
-    text = html_to_text(html)
+    try:
+        # By way of HTML, the text loses the backslashes that only Markdown needs.
+        text = html_to_text(html)
+    except Refused:  # nested too deeply
+        text = chunk.markdown
     unique = chunk.key or uuid4().hex
 
     # Not EmailMessage: it would decode a subject a second time, and encode a long Message-ID.

@@ -16,6 +16,7 @@ FORWARD_SUBJECT = re.compile(r"(?i)\[?(?:fwd?|wg|tr|rv|enc|vb|doorst|转发|轉�
 _SIGNATURE_MARK = re.compile(r"--\s+|\\--")  # the second is what HTML's becomes
 _SENT_FROM = re.compile(r"Sent from my (?:iPhone|iPad|Galaxy|Android)|Get \[?Outlook for \w+\S*")
 _POINTS_DOWN = re.compile(r"(?i)\b(?:inline|in-line|below)\b")
+_POSTSCRIPT = re.compile(r"P\.? ?S\b|(?i:p\.s\.|ps:)")
 _RULE = re.compile(r"[-_\s]*")
 
 
@@ -75,8 +76,11 @@ def _without_quote(lines: list[str], is_reply: bool) -> list[str]:
         return lines
     for start in (end - 1, end - 2):  # "On Monday, Ann wrote:" may have been wrapped
         if start >= 0 and _is_attribution(lines[start:end]):
-            return lines[:start]
-    return lines[:end] if is_reply else lines
+            # A first mail has no history, so what it quotes is what it is about.
+            return lines[:start] if is_reply or not start else lines
+    is_introduced = end > 0 and lines[end - 1].rstrip().endswith((":", "?"))
+    heading = next(line for line in lines[end:] if line.strip()).lstrip("> ")
+    return lines[:end] if is_reply and (not is_introduced or _is_attribution([heading])) else lines
 
 
 def _is_attribution(lines: list[str]) -> bool:
@@ -90,7 +94,7 @@ def _without_signature(lines: list[str]) -> list[str]:
     while end and not lines[end - 1].strip():
         end -= 1
     for start in range(end - 1, max(end - MAX_SIGNATURE_LINES - 2, -1), -1):
-        if lines[start].startswith((">", "```")):
+        if lines[start].startswith((">", "```")) or _POSTSCRIPT.match(lines[start]):
             break
         if _SIGNATURE_MARK.fullmatch(lines[start]):
             return lines[:start]
