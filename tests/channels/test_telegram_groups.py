@@ -50,6 +50,21 @@ async def test_each_sender_has_a_session_in_each_topic(door):
     assert len(await door.rows("sessions")) == 5
 
 
+async def test_only_our_own_commands_need_no_mention(door):
+    await door.start(GROUPS_ON)
+    sam = await door.member(1)
+    for text in ("/weather Oslo", "/usr/bin is full", "/new/file"):
+        assert (await sam.receipt(text, chat=GROUP)).reason == "chat.not_addressed"
+    assert (await sam.receipt("/Stop", chat=GROUP)).reason == "command.stop"
+    assert (await sam.receipt("/weather@rig_bot", chat=GROUP)).disposition == "SUBMITTED"
+
+
+async def test_a_stranger_is_not_advised_to_post_a_code_in_the_group(door):
+    await door.start(GROUPS_ON)
+    door.chat(9).say("@rig_bot hello", chat=GROUP)
+    assert "in a direct chat" in (await until(lambda: sent_to(door, None)))[0]
+
+
 async def test_a_shared_topic_is_one_conversation(door):
     await door.start(f"{GROUPS_ON}\nsurfaces.telegram.share_threads = true")
     sam, kim = await door.member(1), await door.member(2)

@@ -219,3 +219,49 @@ async def test_bad_mail_is_receipted_and_odd_mail_reaches_the_agent_as_text(offi
         await ann.hear()
         text = last_user_text(door.model.requests[-1])
         assert all(part in text for part in expected) and "color" not in text
+
+
+@on_one_database
+async def test_a_command_is_understood_as_people_write_it_in_a_mail(office, door):
+    await office.start()
+    ann = await office.member()
+    quote = f"On Mon, 3 Mar 2025 at 09:00, <{office.address}> wrote:\n> Shall I?\n"
+    for text, reason in [
+        ("Stop\n\nThanks,\nAnn", "command.stop"),
+        ("status\n\nKind regards,\nAnn Lee", "command.status"),
+        ("Hi,\n\nstop\n\nAnn", "command.stop"),
+        ("`stop`", "command.stop"),
+        (f"{quote}\nstop", "command.stop"),
+        (f"{quote}stop", "run.started"),
+        (f"{quote}\nstop\n\n> And then?\n\nGo home", "run.started"),
+        ("Help!\n\nMy server is down again.", "run.started"),
+        ("Status:\n\n- built", "run.started"),
+        ("New\nYork", "run.started"),
+        ("approve PR1234", "run.started"),
+    ]:
+        assert (await office.receipt(signed(ann.draft(text)))).reason == reason, text
+        await door.settled()
+
+
+@on_one_database
+async def test_a_mistyped_approval_id_is_refused_aloud(office, door, shop):  # noqa: F811
+    await shop.over_http(policy="")
+    await office.start()
+    ann = await office.member()
+    await door.change_person(ann.actor.id, scopes=["tool:shop.*"])
+    door.model.script = calling(shop_call("order"))
+    await ann.write("Order tea")
+    await ann.reply(await ann.hear(), "approve ABC12")
+    assert "approval" in text_of(await ann.hear())
+    assert len(await door.rows("runs")) == 1 and shop.called() == []
+
+
+@on_one_database
+async def test_each_mail_with_an_attachment_is_told_that_it_was_not_taken(office):
+    await office.start()
+    ann = await office.member()
+    for _ in range(2):
+        mail = ann.draft("Read this")
+        mail.add_attachment(b"%PDF", "application", "pdf", filename="a.pdf")
+        await office.post(signed(mail))
+        assert (await ann.hear())["In-Reply-To"] == mail["Message-ID"]

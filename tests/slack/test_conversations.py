@@ -108,6 +108,21 @@ async def test_plain_words_are_commands_in_a_thread_unless_quoted(office, door):
     await until(lambda: door.rows("runs", state="stopped"))
 
 
+async def test_advice_in_a_channel_says_to_mention_the_bot(office, door):
+    async def agent(turn):
+        return await turn.ask("Which?", key="1")
+
+    door.use_agent(agent)
+    await office.start()
+    await office.member("U1")
+    root = office.mention("U1", "choose").ts
+    assert "mention me with your answer" in (await office.hear("C1", root)).text
+    assert "mention" not in await office.ask("U1", "choose")
+    office.mention("U1", "help", thread_ts=root)
+    assert "mention me" in (await office.hear("C1", root)).text
+    assert "mention" not in await office.ask("U1", "help")
+
+
 async def test_only_the_approver_sees_the_action_and_only_their_press_counts(
     shop, office, door, slack
 ):

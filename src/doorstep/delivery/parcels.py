@@ -8,7 +8,8 @@ from doorstep.access.actors import Actor
 from doorstep.channels.contract import Button
 from doorstep.outbox.notifications import Trigger
 from doorstep.outbox.queue import REPLIES, Queue
-from doorstep.runs import asks
+from doorstep.runs import asks, records
+from doorstep.runs.origins import Origin
 from doorstep.scopes import APPROVAL_READ, APPROVAL_RESOLVE, RUN_READ, SURFACE_WRITE
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, tables
@@ -81,7 +82,11 @@ def _question(tx: Transaction, reader: Actor, question_id: str, advise: Advise) 
         return None
     if RUN_READ not in reader.scopes:
         return f"Question {question.id} is waiting. This chat may not see it.", ()
-    title = advise("**Question** (your next message answers it, or /stop)")
+    run = records.find(tx, question.run_id)
+    how = "your next message answers it, or /stop"
+    if run and Origin.load(run.origin).group:
+        how = "mention me with your answer, or with /stop"
+    title = advise(f"**Question** ({how})")
     return f"{title}\n\n{question.text}", ()
 
 

@@ -7,10 +7,13 @@ from doorstep import clock
 from doorstep.channels.contract import ChannelSettings, Inbound, Manners, SurfaceSettings
 from doorstep.outbox import replies
 from doorstep.outbox.queue import Recipient
+from doorstep.runs import records, session_keys
 from doorstep.runs.origins import Origin
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction
 from doorstep.text import without_slashes
+
+MENTION = "In a group or a channel, mention me in each message."
 
 
 class Disposition(StrEnum):
@@ -86,6 +89,10 @@ class Arrival:
         address, group = self.message.address, None if self.message.direct else self.message.chat
         return Origin("surface", self.link.id, self.surface_id, address, self.receipt_id, group)
 
+    def open_runs(self) -> list[Row]:
+        session = session_keys.live(self.tx, self.surface_id, self.session_key)
+        return records.open_in(self.tx, session.id) if session else []
+
     def verdict(
         self, disposition: Disposition, reason: str | None = None, run_id: str | None = None
     ) -> Verdict:
@@ -93,7 +100,10 @@ class Arrival:
 
     def advise(self, text: str) -> str:
         """Doorstep's own words, with commands as they are typed on this surface."""
-        return without_slashes(text) if self.manners.plain_word_commands else text
+        plain = without_slashes(text)
+        advice = plain if self.manners.plain_word_commands else text
+        needs_mention = plain != text and self.link is not None and not self.message.direct
+        return f"{advice}\n\n{MENTION}" if needs_mention else advice
 
     def reply(self, text: str, *, privately: bool = False, run_id: str | None = None) -> None:
         chat = self.private_chat if privately and not self.message.direct else self._chat
@@ -108,6 +118,8 @@ class Arrival:
         # Where each notice may draw an automatic answer, frequent ones would keep a loop going.
         if self.link is not None and not to_group and self.manners.answers_strangers:
             minutes = 1
+        elif disposition is Disposition.IGNORED_MEDIA:
+            minutes = 0  # each mail is a thread of its own, and the sender's rate ends a loop
         if self.link is not None or self.manners.answers_strangers:
             replies.send_notice(
                 self.tx,

@@ -10,7 +10,7 @@ from doorstep.errors import DoorstepError, Invalid, Unavailable
 from doorstep.ingress import triggering
 from doorstep.ingress.arrival import Arrival, Disposition, Verdict
 from doorstep.ingress.parsing import Command
-from doorstep.runs import approvals, asks, budgets, lifecycle, records, session_keys, sessions
+from doorstep.runs import approvals, asks, budgets, lifecycle, session_keys, sessions
 from doorstep.runs.origins import Origin
 from doorstep.runs.submit import Busy
 from doorstep.scopes import RUN_READ
@@ -59,7 +59,7 @@ def _pair(arrival: Arrival, actor: Actor, argument: str) -> str:
 
 def _stop(arrival: Arrival, actor: Actor, argument: str) -> str:
     dequeued = triggering.cancel_queued(arrival)
-    runs = _open_runs(arrival) + triggering.runs_begun_here(arrival)
+    runs = arrival.open_runs() + triggering.runs_begun_here(arrival)
     return _stop_runs(arrival, actor, runs) or ("Stopped." if dequeued else "Nothing is running.")
 
 
@@ -86,7 +86,7 @@ def _agent(arrival: Arrival, actor: Actor, argument: str) -> str:
 def _status(arrival: Arrival, actor: Actor, argument: str) -> str:
     actor.scopes.require(RUN_READ)
     tx, settings = arrival.tx, arrival.settings
-    runs = _open_runs(arrival) + triggering.runs_begun_here(arrival)
+    runs = arrival.open_runs() + triggering.runs_begun_here(arrival)
     doing = "nothing is running"
     if runs:
         ask = asks.pending(tx, runs[0].id)
@@ -139,11 +139,6 @@ def _required_id(argument: str) -> str:
     return argument
 
 
-def _open_runs(arrival: Arrival) -> list[Row]:
-    session = session_keys.live(arrival.tx, arrival.surface_id, arrival.session_key)
-    return records.open_in(arrival.tx, session.id) if session else []
-
-
 def _stop_runs(arrival: Arrival, actor: Actor, runs: list[Row]) -> str | None:
     own = [run for run in runs if arrival.origin.may_steer(Origin.load(run.origin))]
     return lifecycle.stop_all(arrival.tx, own, actor)
@@ -151,8 +146,8 @@ def _stop_runs(arrival: Arrival, actor: Actor, runs: list[Row]) -> str | None:
 
 def _leave(arrival: Arrival, actor: Actor) -> str | None:
     """A run that was left behind could no longer be stopped or answered from this chat."""
-    stopped = _stop_runs(arrival, actor, _open_runs(arrival))
-    if _open_runs(arrival):
+    stopped = _stop_runs(arrival, actor, arrival.open_runs())
+    if arrival.open_runs():
         raise Busy("session.busy", "Someone else's run is at work here. Try again after it.")
     session_keys.rotate(arrival.tx, arrival.surface_id, arrival.session_key)
     return stopped

@@ -10,6 +10,7 @@ from doorstep.ingress.senders import Conduct
 from doorstep.text import literal
 
 UNPAIRED = "This is a private assistant. If you have a pairing code, send `/pair CODE`."
+UNPAIRED_IN_GROUP = f"{UNPAIRED} Do that in a direct chat: a code that is posted here is void."
 ASKED = "You are not linked yet, so I have asked for a link. Once it is approved, write again."
 WRONG_CODE = "That code is wrong, used or expired. Check it, or ask for a new one."
 LOCKED = "Too many wrong codes. Wait {minutes:g} minutes, then try a new one."
@@ -44,11 +45,12 @@ def meet(arrival: Arrival, conduct: Conduct, command: Command | None) -> Verdict
 def _turn_away(arrival: Arrival) -> Verdict:
     tx, sender, channel = arrival.tx, arrival.message.sender, arrival.channel
     audit.record(tx, "sender.refused", None, arrival.receipt_id, channel=channel)
+    unpaired = UNPAIRED if arrival.message.direct else UNPAIRED_IN_GROUP
     if sender.shared:
-        return arrival.refuse(Disposition.REJECTED_UNPAIRED, "sender.shared", UNPAIRED)
+        return arrival.refuse(Disposition.REJECTED_UNPAIRED, "sender.shared", unpaired)
     asked = arrival.surface.link_requests and link_requests.knock(
         tx, arrival.settings, channel, sender, arrival.private_chat
     )
     return arrival.refuse(
-        Disposition.REJECTED_UNPAIRED, "sender.unpaired", ASKED if asked else UNPAIRED
+        Disposition.REJECTED_UNPAIRED, "sender.unpaired", ASKED if asked else unpaired
     )

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from doorstep import clock
 from doorstep.channels.contract import Inbound, Sender, Skip, Skipped
-from doorstep.text import storable
+from doorstep.text import COMMANDS, storable
 
 KINDS = ("message", "callback_query")
 
@@ -23,6 +23,7 @@ _MEDIA = frozenset(
 _NEARLY_FULL = 3800
 _ADDRESSED_COMMAND = re.compile(r"(/\w+)@(\w+)", re.ASCII)
 _COMMAND = re.compile(r"/\w", re.ASCII)
+_OUR_COMMAND = re.compile(rf"/(?:{'|'.join(COMMANDS)})(?![\w/])", re.ASCII | re.IGNORECASE)
 _RICH_TEXT_FIELDS = (
     *("label", "summary", "text", "alternative_text", "expression"),
     *("blocks", "items", "cells", "caption", "credit"),
@@ -88,7 +89,7 @@ def _message(update_id: str, message: Json, bot: Bot) -> Inbound | Skip:
     if not has_media and not text.strip():
         return Skip.NOT_A_MESSAGE
     quoted = "forward_origin" in message or "via_bot" in message
-    if not quoted and (command := _ADDRESSED_COMMAND.match(text)):
+    if command := not quoted and _ADDRESSED_COMMAND.match(text):
         if command[2].lower() != bot.name.lower():
             return Skip.NOT_A_MESSAGE
         text = command[1] + text[command.end() :]
@@ -98,7 +99,8 @@ def _message(update_id: str, message: Json, bot: Bot) -> Inbound | Skip:
     if not placed.direct and not quoted:
         mention = rf"(?<![\w/])@{bot.name}(?!\w)[,:]? ?"
         rest, mentions = re.subn(mention, "", text, flags=re.IGNORECASE | re.ASCII)
-        addressed = addressed or bool(mentions or _COMMAND.match(text))
+        # Any other word after a slash is a path, or another bot's command.
+        addressed = addressed or bool(mentions or command or _OUR_COMMAND.match(text))
         text = (rest.strip() or "/help") if mentions and not has_media else rest
     return replace(
         placed,
