@@ -27,8 +27,9 @@ def offer_message(arrival: Arrival, actor: Actor) -> Verdict | None:
     details |= {"sender_channel": arrival.channel, "sender_identity": message.sender.identity}
     details |= {"subject": message.subject, "text": message.text}
     details |= {"files_left_out": True} if message.has_media else {}
-    cause = Cause(arrival.receipt_id, arrival.origin, details, actor, arrival.session_key)
-    verdict = _fire_all(tx, arrival.settings, matching, cause, arrival)
+    chat = arrival.link.id, arrival.session_key
+    cause = Cause(arrival.receipt_id, arrival.origin, details, actor, *chat)
+    verdict = _fire_all(tx, arrival.settings, matching, cause)
     return arrival.verdict(verdict.disposition, verdict.reason)
 
 
@@ -41,7 +42,7 @@ def offer_event(
     if not matching:
         return Verdict(Disposition.IGNORED_EVENT, "event.no_workflow")
     origin = Origin("workflow", WORKFLOW, surface_id, receipt_id=receipt_id)
-    return _fire_all(tx, settings, matching, Cause(receipt_id, origin, details), None)
+    return _fire_all(tx, settings, matching, Cause(receipt_id, origin, details))
 
 
 def runs_begun_here(arrival: Arrival) -> list[Row]:
@@ -53,10 +54,8 @@ def runs_begun_here(arrival: Arrival) -> list[Row]:
 
 def cancel_queued(arrival: Arrival) -> bool:
     begun = firings.open_in_chat(arrival.tx, arrival.link.id, arrival.session_key)
-    queued = [firing for firing in begun if firing.state == firings.State.QUEUED]
-    for firing in queued:
-        firings.cancel(arrival.tx, firing, "run.stopped")
-    return bool(queued)
+    cancelled = [firings.cancel(arrival.tx, firing, "run.stopped") for firing in begun]
+    return any(cancelled)
 
 
 def session_asking(arrival: Arrival) -> str | None:
@@ -92,18 +91,9 @@ def _matching(
 
 
 def _fire_all(
-    tx: Transaction,
-    settings: Settings,
-    matching: list["Workflow"],
-    cause: Cause,
-    arrival: Arrival | None,
+    tx: Transaction, settings: Settings, matching: list["Workflow"], cause: Cause
 ) -> Verdict:
-    refusals = []
-    for workflow in matching:
-        if refusal := firings.fire_or_record(tx, settings, workflow, cause):
-            refusals.append(refusal)
-            if arrival:
-                arrival.reply(f"The workflow `{workflow.name}` did not start. {refusal.message}")
-    if len(refusals) == len(matching):
-        return Verdict(Disposition.REJECTED_ADMISSION, refusals[0].code)
+    fired = [firings.fire_or_record(tx, settings, workflow, cause) for workflow in matching]
+    if all(firing.state == firings.State.REFUSED for firing in fired):
+        return Verdict(Disposition.REJECTED_ADMISSION, fired[0].reason)
     return Verdict(Disposition.SUBMITTED, "workflow.queued")

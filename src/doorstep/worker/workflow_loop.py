@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from itertools import count
 from pathlib import Path
 from typing import NoReturn
 
@@ -13,6 +14,7 @@ from doorstep.workflows import catalog, starter
 log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 2
+LOOKS_PER_SWEEP = 30
 
 
 class WorkflowLoop:
@@ -20,12 +22,11 @@ class WorkflowLoop:
         self._store = store
         self._settings = settings
         self._home = home
+        self._had_files = False
 
     async def load(self) -> None:
         """Call it before any surface reads, or a workflow's message would be taken as chat."""
-        files = catalog.read_folder(self._home)
-        for problem in await self._store.insist(catalog.adopt, self._settings, files):
-            log.error("%s", problem)
+        await self._look(sweep=True)
 
     async def run(self) -> None:
         await self._store.lock("workflows").while_held(self._work)
@@ -35,13 +36,28 @@ class WorkflowLoop:
             tasks.create_task(self._follow_edits())
             tasks.create_task(self._advance())
 
-    async def _follow_edits(self) -> NoReturn:
-        while True:
+    async def _follow_edits(self) -> None:
+        for looks in count(1):
             await asyncio.sleep(LOOK_SECONDS)
-            await self.load()
+            await self._look(sweep=looks % LOOKS_PER_SWEEP == 0)
+
+    async def _look(self, *, sweep: bool) -> None:
+        """A home without workflows leaves the database alone, but for a slow sweep."""
+        try:
+            files = await asyncio.to_thread(catalog.read_folder, self._home)
+            if files or self._had_files or sweep:
+                for problem in await self._store.insist(catalog.adopt, self._settings, files):
+                    log.error("%s", problem)
+            self._had_files = bool(files)
+        except Exception:
+            log.exception("Could not read the workflows")
 
     async def _advance(self) -> NoReturn:
         with self._store.wakeups.listen(FIRINGS) as bell:
             while True:
-                if not await self._store.insist(starter.advance, self._settings):
-                    await bell.wait(LOOK_SECONDS)
+                try:
+                    pause = await self._store.insist(starter.advance, self._settings)
+                except Exception:
+                    log.exception("Could not move the workflows' queues")
+                    pause = LOOK_SECONDS
+                await bell.wait(pause)

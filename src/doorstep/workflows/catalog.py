@@ -1,18 +1,21 @@
 """The workflows in force. They are copied from the home to the database, for all roles to see."""
 
+import logging
 import os
 import re
-from collections.abc import Mapping
+import stat
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import select
 
 from doorstep import audit
 from doorstep.access import ADMISSION, people
 from doorstep.access.actors import Actor
-from doorstep.errors import Conflict, NotFound, suggest
+from doorstep.errors import Conflict, NotFound, Unavailable, suggest
+from doorstep.runs.records import FIRINGS
 from doorstep.scopes import ADMIN, RUN_READ
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction
@@ -22,10 +25,12 @@ from doorstep.text import storable
 if TYPE_CHECKING:
     from doorstep.workflows.definition import Workflow
 
+log = logging.getLogger(__name__)
+
 FOLDER = "workflows"
 MAX_WORKFLOWS = 500
 MAX_FILE_BYTES = 200_000
-_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,59}")
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 _IN_FORCE = select(workflows.c.name, workflows.c.source).where(workflows.c.in_force)
 
 
@@ -37,8 +42,17 @@ class File:
     """Why it could not be read."""
 
 
+class Problem(NamedTuple):
+    line: int
+    advice: str
+    """The cause, then the remedy."""
+
+    def at(self, path: str) -> str:
+        return f"{path}:{self.line}: {self.advice}"
+
+
 def read_folder(home: Path) -> list[File]:
-    paths = sorted(path for path in (home / FOLDER).glob("[!.]*.md") if path.is_file())
+    paths = sorted((home / FOLDER).glob("[!.]*.md"))
     too_many = f"There are over {MAX_WORKFLOWS} workflows. Remove some."
     past_limit = [File(storable(path.stem), "", too_many) for path in paths[MAX_WORKFLOWS:][:1]]
     return [read_file(path) for path in paths[:MAX_WORKFLOWS]] + past_limit
@@ -48,6 +62,8 @@ def read_file(path: Path) -> File:
     name = storable(path.stem)
     try:
         status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            return File(name, "", "This is not a plain file. Give it a name without `.md`.")
         # Whoever can write a workflow can act as anyone.
         if status.st_mode & 0o002 or status.st_uid not in (os.geteuid(), 0):
             return File(name, "", "Other users can change this file. Own it, and `chmod o-w` it.")
@@ -55,44 +71,52 @@ def read_file(path: Path) -> File:
             return File(name, "", "The file is too large. Shorten it.")
         return File(name, storable(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
-        return File(name, "", f"Can't read it: {error.strerror}. Check its owner.")
+        return File(name, "", f"Can't read it: {error.strerror}. Check its path and owner.")
     except UnicodeError:
         return File(name, "", "This is not UTF-8 text. Save it as UTF-8.")
 
 
-def problem_with(tx: Transaction, settings: Settings, file: File) -> str | None:
-    """`FILE:LINE: cause and remedy`, or None for a sound file."""
+def problem_with(
+    tx: Transaction, settings: Settings, file: File, siblings: Collection[str]
+) -> Problem | None:
+    """None for a sound file. `siblings` are the names of the workflows that it may follow."""
     from doorstep.workflows.definition import Broken
 
+    if file.problem:
+        return Problem(1, file.problem)
+    if not _NAME.fullmatch(file.name):
+        return Problem(1, "Name the file with up to 40 of a to z, digits and dashes.")
     try:
-        if file.problem:
-            raise Broken(1, file.problem)
-        if not _NAME.fullmatch(file.name):
-            raise Broken(1, "Name the file in lower-case letters, digits and dashes.")
         workflow = _parsed(file.name, file.source)
-        workflow.check(settings)
+        workflow.check(settings, siblings)
         runs_as = workflow.front.runs_as
         if runs_as and not people.lookup(tx, runs_as):
             remedy = "Give a name, email or id from `doorstep people list`."
             raise workflow.broken_at(("runs_as",), f"There is no person `{runs_as}`. {remedy}")
     except Broken as broken:
-        return f"{FOLDER}/{file.name}.md:{broken.line}: {broken.message}"
+        return Problem(broken.line, storable(broken.message))
+    except Unavailable:
+        raise
+    except Exception as error:  # an error of ours costs this one file
+        log.debug("Could not read the workflow %s", file.name, exc_info=True)
+        return Problem(1, f"Doorstep failed on this file ({type(error).__name__}). Report it.")
     return None
 
 
 def adopt(tx: Transaction, settings: Settings, files: list[File]) -> list[str]:
     """Make these the workflows in force. Returns the problems that are new."""
+    tx.lock(ADMISSION)
     known: Mapping[str, Row] = {row.name: row for row in tx.find(workflows)}
-    problems = []
-    for name in known.keys() - {file.name for file in files}:
-        tx.lock(ADMISSION)
+    names, problems = {file.name for file in files}, []
+    for name in known.keys() - names:
         tx.delete(workflows, name=name)
         audit.record(tx, "workflow.removed", None, name)
+        tx.signal(FIRINGS)
     for file in files:
-        problem, before = problem_with(tx, settings, file), known.get(file.name)
+        found, before = problem_with(tx, settings, file, names), known.get(file.name)
+        problem = found.at(f"{FOLDER}/{file.name}.md") if found else None
         if before and (before.source, before.problem) == (file.source, problem):
             continue
-        tx.lock(ADMISSION)
         sound = None if problem else _parsed(file.name, file.source)
         in_force = sound is not None and sound.front.enabled
         due_at = next_due(sound, tx.now) if sound and in_force else None
@@ -101,6 +125,7 @@ def adopt(tx: Transaction, settings: Settings, files: list[File]) -> list[str]:
         stored = {"source": file.source, "problem": problem, "in_force": in_force}
         tx.put(workflows, name=file.name, due_at=due_at, **stored)
         audit.record(tx, "workflow.changed", None, file.name, in_force=in_force)
+        tx.signal(FIRINGS)
         problems += [problem] if problem else []
     return problems
 

@@ -1,6 +1,7 @@
 """One workflow file: YAML front matter, then the prompt."""
 
 import re
+from collections.abc import Collection
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Self
 
@@ -15,7 +16,10 @@ from doorstep.workflows.triggers import OneOrMore, Trigger
 
 MAX_FILE_CHARACTERS = 40_000
 MAX_DEPTH = 10
-_PARTS = re.compile(r"\s*---[ \t]*\n(?P<front>(?:.*\n)*?)---[ \t]*(?:\n|\Z)")
+_PARTS = re.compile(r"\s*---[^\S\n]*\n(?P<front>(?:.*\n)*?)---[^\S\n]*(?:\n|\Z)")
+_CURLY_QUOTES = tuple("“”„‘’«")
+_ODD_SPACES = {"\t": "tab", "\xa0": "no-break space", "\u200b": "zero-width space"}
+_LOOKS_LIKE_A_SPACE = re.compile("|".join(_ODD_SPACES))
 
 Place = tuple[str | int, ...]
 
@@ -62,7 +66,7 @@ class Workflow:
         self.name = name
         self.prompt = source[parts.end() :].strip()
         self._lines: dict[Place, int] = {(): source.count("\n", 0, parts.start("front")) + 1}
-        self.front = self._read(parts["front"])
+        self.front = self._read(_without_trailing_space(parts["front"]))
         if not self.prompt:
             last_line = source.count("\n", 0, parts.end("front")) + 1
             raise Broken(last_line, "There is no prompt. Write it below the second `---`.")
@@ -71,15 +75,21 @@ class Workflow:
     def scope(self) -> str:
         return f"workflow:{self.name}"
 
-    def check(self, settings: Settings) -> None:
-        """Raises `Broken` if it names an agent or a surface that the config lacks."""
+    @property
+    def is_manual(self) -> bool:
+        return any(trigger.manual is not None for trigger in self.front.on)
+
+    def check(self, settings: Settings, siblings: Collection[str]) -> None:
+        """Raises `Broken` if it names an agent, a surface or a workflow that there is not."""
         front = self.front
         self._require(("agent",), "agent", front.agent, [*settings.agents])
         self._require(("answer",), "surface", front.answer, ["reply", "none", *settings.surfaces])
         for number, trigger in enumerate(front.on):
+            self._require(("on", number, "after"), "workflow", trigger.after, [*siblings])
             if wanted := trigger.message or trigger.event:
+                place = "on", number, trigger.kind, "surface"
                 for surface in wanted.surface:
-                    self._require(("on", number), "surface", surface, [*settings.surfaces])
+                    self._require(place, "surface", surface, [*settings.surfaces])
 
     def broken_at(self, place: Place, problem: str) -> Broken:
         while place not in self._lines:
@@ -93,15 +103,16 @@ class Workflow:
             raise self.broken_at(place, f"There is no {kind} `{name}`. {suggest(name, known)}")
 
     def _read(self, text: str) -> Front:
+        if odd := _LOOKS_LIKE_A_SPACE.search(text):
+            line = self._lines[()] + text.count("\n", 0, odd.start())
+            raise Broken(line, f"There is a {_ODD_SPACES[odd[0]]} here. Use plain spaces.")
         try:
-            for token in yaml.scan(text):  # an alias can make a short file stand for a huge one
-                if isinstance(token, yaml.AliasToken):
-                    raise self._broken_by(token, "Put a value that starts with `*` in quotes.")
+            self._refuse_what_is_costly(text)
             node = yaml.compose(text, yaml.BaseLoader)
             return Front.model_validate(self._plain(node, ()) if node else {})
-        except (yaml.YAMLError, RecursionError) as error:
+        except yaml.YAMLError as error:
             mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-            remedy = "Indent with spaces, and quote a value that holds `:` or `#`."
+            remedy = "Indent with spaces, and quote a value that holds `:`, `#`, `*` or `@`."
             line = self._lines[()] + (mark.line if mark else 0)
             raise Broken(line, f"This is not YAML: {problem or 'unreadable'}. {remedy}") from None
         except ValidationError as error:
@@ -115,11 +126,21 @@ class Workflow:
             place = (*first["loc"], *(unknown.groups() if unknown else ()))
             raise self.broken_at(place, re.sub(r"(?<=[a-z])_(?=[a-z])", "-", said)) from None
 
+    def _refuse_what_is_costly(self, text: str) -> None:
+        depth = 0
+        for event in yaml.parse(text, yaml.BaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise self._broken_by(event, "This is nested too deeply. Check the indentation.")
+            if isinstance(event, yaml.AliasEvent):  # it can make a short file stand for a huge one
+                raise self._broken_by(event, "Put a value that starts with `*` in quotes.")
+
     def _plain(self, node: yaml.Node, place: Place) -> Any:
         """Values stay text, since YAML's own guesses would read `on` and `no` as booleans."""
-        if len(place) > MAX_DEPTH:
-            raise self._broken_by(node, "This is nested too deeply. Check the indentation.")
         if isinstance(node, yaml.ScalarNode):
+            if node.style is None and node.value.startswith(_CURLY_QUOTES):
+                raise self._broken_by(node, 'These quotes are curly. Use straight ones: "like so".')
             return node.value
         items: dict[Any, Any] = {}
         is_list = isinstance(node, yaml.SequenceNode)
@@ -136,6 +157,10 @@ class Workflow:
 
     def _broken_by(self, part: Any, problem: str) -> Broken:
         return Broken(self._lines[()] + part.start_mark.line, problem)
+
+
+def _without_trailing_space(text: str) -> str:
+    return "\n".join(line.rstrip() for line in text.split("\n"))
 
 
 parsed = lru_cache(maxsize=1024)(Workflow)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import BeforeValidator, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
 
 from doorstep import clock
 from doorstep.access.people import fold
@@ -21,8 +21,15 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _not_blank(choices: list[str]) -> list[str]:
+    """A blank filter would let everything through, or nothing."""
+    if not choices or not all(choice.strip() for choice in choices):
+        raise ValueError("give a value, in quotes if it starts with `#`")
+    return choices
+
+
 OneOrMore = BeforeValidator(_listed)
-Choices = Annotated[list[str], OneOrMore]
+Choices = Annotated[list[str], OneOrMore, AfterValidator(_not_blank)]
 
 
 @dataclass(frozen=True)
@@ -104,9 +111,9 @@ class OnSchedule(Section):
         return zone
 
     def next_after(self, moment: float) -> float:
-        return next(
-            CronSim(self.cron, clock.utc(moment).astimezone(ZoneInfo(self.zone)))
-        ).timestamp()
+        times = CronSim(self.cron, clock.utc(moment).astimezone(ZoneInfo(self.zone)))
+        # In the hour that comes twice when clocks go back, the first may be in the past.
+        return next(time.timestamp() for time in times if time.timestamp() > moment)
 
 
 class Trigger(Section):
@@ -136,6 +143,20 @@ class Trigger(Section):
         if self.event and not self.event.name:
             raise ValueError("give the event's name, as in `event: issue.opened`")
         return self
+
+    @property
+    def kind(self) -> str:
+        return next(iter(self.model_fields_set))
+
+    @property
+    def summary(self) -> str:
+        if self.schedule:
+            return f"schedule {self.schedule.cron} {self.schedule.zone}"
+        if wanted := self.message or self.event:
+            on = f"on {' or '.join(wanted.surface)}" if wanted.surface else ""
+            filtered = "(filtered)" if wanted.model_fields_set - {"name", "surface"} else ""
+            return " ".join(filter(None, [self.kind, " or ".join(wanted.name), on, filtered]))
+        return f"after {self.after}" if self.after else self.kind
 
     def matches(self, seen: Occurrence) -> bool:
         wanted = self.message or self.event
