@@ -47,6 +47,8 @@ def remove_person(tx: Transaction, actor: Actor, who: str) -> Row:
     # This takes the row lock that every write of theirs shares, and so waits for those under way.
     tx.update(tables.people, {"id": person.id}, removed_at=tx.now)
     lifecycle.stop_all(tx, records.open_of(tx, person.id), actor)
+    _end_firings(tx, actor, person_id=person.id)
+    _end_firings(tx, actor, starter_id=person.id)
     approvals.lose_approver(tx, person.id)
     for link in tx.find(tables.links, person_id=person.id, revoked_at=None):
         end_link(tx, actor, link)
@@ -78,7 +80,6 @@ def erase_person(tx: Transaction, actor: Actor, who: str) -> Row:
     for table in (*theirs, tables.runs, tables.links, tables.approval_readers):
         tx.delete(table, person_id=person.id)
     tx.delete(tables.firings, person_id=person.id)
-    tx.delete(tables.firings, starter_id=person.id, started_at=None)
     tx.delete(tables.link_requests, for_id=person.id)
     nameless = {"name": ERASED_NAME, "folded_name": "", "email": None, "provider_subject": None}
     tx.update(tables.people, {"id": person.id}, **nameless)
@@ -86,9 +87,20 @@ def erase_person(tx: Transaction, actor: Actor, who: str) -> Row:
     return person
 
 
+def _end_firings(tx: Transaction, actor: Actor | None, **whose: str) -> None:
+    """Workflows too, whoever they run as: those that wait lose their text, and the rest stop."""
+    refused = {"state": "refused", "reason": "workflow.access_lost", "text": None}
+    queued = {**whose, "started_at": None}
+    tx.update(tables.firings, queued, started_at=tx.now, settled_at=tx.now, **refused)
+    started = tx.find(tables.firings, **whose, settled_at=None)
+    runs = [run for firing in started if (run := records.find(tx, firing.run_id))]
+    lifecycle.stop_all(tx, runs, actor)
+
+
 def end_link(tx: Transaction, actor: Actor | None, link: Row) -> None:
     """The caller holds `ADMISSION`, and has checked that the actor may."""
     lifecycle.stop_all(tx, records.open_through(tx, link.id), actor)
+    _end_firings(tx, actor, sender_link_id=link.id)
     tx.update(tables.links, {"id": link.id}, revoked_at=tx.now)
     session_keys.rotate_all(tx, link.id)
     for queue in QUEUES:
