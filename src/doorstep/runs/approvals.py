@@ -25,6 +25,10 @@ def request(
     """Store the approval and tell those who can decide it. None if there is nobody who can."""
     named = list(action.approvers) or approvers.by_default(settings, requester.person)
     deciders = approvers.find(tx, settings, named, requester.id)
+    # Whoever starts a workflow that runs as another asks for its actions as much as they do.
+    firing = tx.get(tables.firings, run_id=run.id)
+    if firing and not settings.limits.surfaces.self_approval:
+        deciders = [decider for decider in deciders if decider.id != firing.starter_id]
     if not deciders:
         return None
     content = {"tool": action.tool, "text": action.arguments, "approvers": json.dumps(named)}
