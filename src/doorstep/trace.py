@@ -10,7 +10,7 @@ from doorstep.runs import events, records
 from doorstep.runs.origins import Origin
 from doorstep.scopes import ADMIN, RUN_READ
 from doorstep.store import Page, Row, Transaction
-from doorstep.store.tables import asks, notifications, receipts, replies
+from doorstep.store.tables import asks, firings, notifications, receipts, replies
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +32,18 @@ def trace(tx: Transaction, actor: Actor, reference: str) -> list[Step]:
     run = records.find(tx, (receipt and receipt.run_id) or reference)
     if receipt is None and run and (receipt_id := Origin.load(run.origin).receipt_id):
         receipt = tx.get(receipts, id=receipt_id)
-    subject = receipt or run
-    if subject is None or not actor.manages(subject.person_id):
+    # A workflow may run as someone other than the sender, and each sees only their own part.
+    receipt, run = (one if one and actor.manages(one.person_id) else None for one in (receipt, run))
+    if receipt is None and run is None:
         raise NotFound("message", "Give a receipt's or a run's id, or SURFACE:UPDATE_ID.")
 
     steps = _receipt_steps(tx, receipt) if receipt else []
-    steps += _run_steps(tx, run) if run else []
+    runs = {run.id: run} if run else {}
+    for firing in _firings_of(tx, receipt.id) if receipt else []:
+        steps.append(_firing_step(firing))
+        if actor.manages(firing.person_id) and (started := records.find(tx, firing.run_id)):
+            runs[started.id] = started
+    steps += [step for one in runs.values() for step in _run_steps(tx, one)]
     return sorted(steps, key=lambda step: step.at)
 
 
@@ -54,6 +60,19 @@ def _receipt_steps(tx: Transaction, receipt: Row) -> list[Step]:
     shown = "id", "surface_id", "update_id", "identity", "disposition", "reason", "person_id"
     received = Step(receipt.received_at, "received", _picked(receipt, *shown, "run_id"))
     return [received, *_sending("reply", tx.find(replies, receipt_id=receipt.id))]
+
+
+def _firings_of(tx: Transaction, cause: str) -> list[Row]:
+    """With those that came after them."""
+    direct = tx.find(firings, cause=cause)
+    return direct + [later for firing in direct for later in _firings_of(tx, firing.id)]
+
+
+def _firing_step(firing: Row) -> Step:
+    detail = _picked(firing, "id", "workflow", "trigger", "person_id", "reason", "run_id")
+    if firing.state == "refused":
+        return Step(firing.settled_at, "workflow.refused", detail)
+    return Step(firing.created_at, "workflow.queued", detail)
 
 
 def _run_steps(tx: Transaction, run: Row) -> list[Step]:
