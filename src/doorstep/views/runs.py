@@ -26,7 +26,7 @@ class Session(View):
     id: str
     agent: str
     metadata: dict[str, str]
-    """`surface` names the surface on which it began, if any."""
+    """`surface` or `workflow` names where it began, if either."""
     created_at: Time
     active_at: Time
     closed_at: Time | None
@@ -39,9 +39,10 @@ class Session(View):
 class Origin(View):
     client: str
     via: str
-    """The id of the link or token that the message came through, or `host`."""
+    """The id of the link or token that it came through, `host`, or `workflow` for `runs-as`."""
     surface_id: str | None = None
     receipt_id: str | None = None
+    workflow: str | None = None
 
 
 class Message(View):

@@ -55,12 +55,12 @@ def chat(
     words = words or ([] if sys.stdin.isatty() else ["-"])
     if as_json and not words:
         raise typer.BadParameter("--json needs a message, or --list")
-    message = _message(words) if words else None
+    message = read_message(words) if words else None
     # What comes down a pipe may be anyone's text, so it is never a command.
     _talk(who, session, latest, agent, message, wait, may_command="-" not in words, as_json=as_json)
 
 
-def _message(words: list[str]) -> str:
+def read_message(words: list[str]) -> str:
     from doorstep.runs.submit import MAX_MESSAGE_CHARACTERS
 
     piped = read_text("-", MAX_MESSAGE_CHARACTERS) if "-" in words else ""
@@ -132,9 +132,10 @@ async def _print_sessions(who: str | None, as_json: bool) -> None:
             when(session.active_at),
             session.agent,
             Session.of(session).metadata.get("surface"),
+            Session.of(session).metadata.get("workflow"),
             "open" if session.closed_at is None else "closed",
         )
         for session in found
     ]
-    headings = "Session", "Last active", "Agent", "Surface", "State"
+    headings = "Session", "Last active", "Agent", "Surface", "Workflow", "State"
     print_table(headings, rows, "You have no conversations. Start one with `doorstep chat`.")

@@ -66,7 +66,10 @@ class Client:
         self._news = replace(await self._conversation.look(), ask=None)
         if not (may_command and await self._command(text)):
             await self._send(text)
-        run_id = self.run_id
+        return await self.follow(self.run_id, patience)
+
+    async def follow(self, run_id: str | None, patience: float) -> Status:
+        """Show a run of the conversation until it ends, or needs someone who is not here."""
         while True:
             await self._catch_up()
             ours = [run for run in self._news.open_runs if run.id == run_id]

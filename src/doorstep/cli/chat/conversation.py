@@ -50,6 +50,10 @@ class Conversation:
         self._follow(session_id, seen)
         return messages[::-1]
 
+    def join(self, session_id: str) -> None:
+        """Follow a session from its first event."""
+        self._follow(session_id, 0)
+
     def leave(self) -> None:
         self._listening.close()
         self.session_id = None
@@ -63,7 +67,7 @@ class Conversation:
 
         submission = await self._host.store.run(write)
         if self.session_id is None:
-            self._follow(submission.session_id, 0)
+            self.join(submission.session_id)
         return submission
 
     async def stop(self, runs: list[Row]) -> None:

@@ -13,6 +13,7 @@ from doorstep.store import Row
 from doorstep.text import visible
 
 PROMPT = "> "
+_NOT_NEWS = "cli", "workflow"  # messages that the person here has just caused
 
 
 class Screen:
@@ -47,7 +48,7 @@ class Screen:
     def event(self, event: Row, last_word: str | None) -> None:
         data = json.loads(event.data)
         match event.kind:
-            case "run.queued" | "run.joined" if data["origin"]["client"] != "cli":
+            case "run.queued" | "run.joined" if data["origin"]["client"] not in _NOT_NEWS:
                 self.aside(f"A message came in by {data['origin'].get('surface_id', 'the API')}.")
             case "tool.started":
                 self.aside(f"Calling {data['tool']}")
