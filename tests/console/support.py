@@ -15,6 +15,7 @@ from doorstep.ingress.gate import Gate
 from doorstep.runs import conversations
 from doorstep.runs.origins import Origin
 from tests.harness import until
+from tests.workflows.support import install, start_by_hand
 
 on_one_database = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 
@@ -105,7 +106,7 @@ async def failed_reply(door, chat):
 
 async def furnish(door, words="tea"):
     """One of everything, all Sam's, with `words` in each text."""
-    sam = await door.add_person("Sam", email="sam@example.com", scopes=["tool:*"])
+    sam = await door.add_person("Sam", email="sam@example.com", scopes=["tool:*", "workflow:*"])
     chat = await door.pair(1, sam)
     await chat.ask(words)
     await begin(door, "Sam", "spend")
@@ -113,6 +114,9 @@ async def furnish(door, words="tea"):
     approval = await waiting_ask(door, "Sam", f"act {words}")
     question = await waiting_ask(door, "Sam", f"ask {words}")
     request = await knock(door, "7", words, "sam@example.com")
+    await install(door, brew="on: manual", broken=f"on: {words}")
+    await start_by_hand(door, "brew", "Sam")
+    await until(lambda: door.rows("firings", state="done"))
     await door.settled()
     return {
         "person": sam.id,
@@ -124,5 +128,6 @@ async def furnish(door, words="tea"):
         "session": (await door.rows("sessions"))[0].id,
         "run": approval.run_id,
         "surface": "telegram",
+        "workflow": "brew",
         "file": "base.css",
     }

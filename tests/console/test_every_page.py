@@ -31,6 +31,8 @@ ROUTES = {
     "POST /questions/{id}/answer": Access("run.write", "question", "owner"),
     "GET /activity": Access("run.read"),
     "GET /trace": Access("run.read", "run", "admins"),
+    "GET /workflows": Access("run.read"),
+    "POST /workflows/{id}/run": Access("run.write", "workflow"),
     "GET /spend": Access("run.read"),
     "GET /failed-replies": Access("run.read"),
     "POST /failed-replies/{id}/retry": Access("run.write", "reply", "admins"),

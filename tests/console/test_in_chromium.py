@@ -35,6 +35,7 @@ def button(within, name):
 
 def pages_of(ids):
     lists = ["", "activity", "spend", "failed-replies", "channels", "surfaces", "people"]
+    lists.append("workflows")
     ones = [f"conversations/{ids['session']}", f"trace?id={ids['run']}", f"people/{ids['person']}"]
     return [*lists, *ones, "people/new", "device", "nowhere", "sign-in", "static/nothing"]
 

@@ -18,6 +18,7 @@ from doorstep.console.pages import (
     people,
     sign_in,
     spend,
+    workflows,
 )
 from doorstep.console.routing import Routes
 from doorstep.console.visit import Visit
@@ -28,7 +29,7 @@ _last = Routes()
 
 
 def routes(settings: Settings, secrets: Secrets) -> list[BaseRoute]:
-    parts = [sign_in, assets, cards, conversations, activity, spend, people, device]
+    parts = [sign_in, assets, cards, conversations, activity, workflows, spend, people, device]
     if settings.surfaces_enabled:
         parts.append(channels)
     found: list[BaseRoute] = [route for part in parts for route in part.routes]

@@ -19,6 +19,7 @@ DISPOSITIONS = {
     "IGNORED_CHAT_KIND": ("Chat ignored", ""),
     "IGNORED_UNREADABLE": ("Unreadable", ""),
     "IGNORED_AUTOMATIC": ("Automatic", ""),
+    "IGNORED_EVENT": ("No workflow", ""),
     "FAILED": ("Failed", "danger"),
 }
 HEALTH = {
@@ -33,8 +34,16 @@ RUN_STATES = {
     "running": ("Working", "good"),
     "parked": ("Waiting", "caution"),
 }
+FIRING_STATES = RUN_STATES | {
+    "pending": ("Queued", ""),
+    "refused": ("Not started", "caution"),
+    "completed": ("Done", "good"),
+    "failed": ("Failed", "danger"),
+    "stopped": ("Stopped", ""),
+}
 STEPS = {
     "received": ("Message received", ""),
+    "workflow.refused": ("Workflow not started", "caution"),
     "run.queued": ("Run queued", ""),
     "run.joined": ("Another message joined the run", ""),
     "run.started": ("Agent started", ""),
@@ -60,6 +69,8 @@ _CLIENTS = {"api": "API", "cli": "Terminal"}
 
 
 def origin(source: Origin) -> str:
+    if source.workflow:
+        return f"Workflow {source.workflow}"
     name = source.surface_id or source.client
     return _CLIENTS.get(name, name.capitalize())
 
