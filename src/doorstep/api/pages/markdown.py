@@ -1,26 +1,63 @@
 """Markdown from an agent or a sender, as HTML that can run nothing and load nothing."""
 
 from functools import cache
+from html import escape
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 _LINK_STARTS = ("http://", "https://", "mailto:")
+
+# Short table rows are filled up, and a reference is copied into each link that uses it. Either lets
+# a few kilobytes swell to many megabytes, so both get room in proportion to the text.
+_ROOM_PER_CHARACTER = 4
+_SPARE_ROOM = 2000
+
+
+class _Swollen(Exception):
+    pass
+
+
+class _Blocks(list["Token"]):
+    """Stops the parser as soon as it has made too many."""
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+
+    def append(self, token: "Token") -> None:
+        if len(self) >= self._room:
+            raise _Swollen
+        super().append(token)
 
 
 def render(markdown: str) -> str:
     """A long text takes seconds, so call it in a thread."""
+    try:
+        return _render(markdown, _SPARE_ROOM + _ROOM_PER_CHARACTER * len(markdown))
+    except _Swollen:
+        return f"<pre><code>{escape(markdown)}</code></pre>"
+
+
+def _render(markdown: str, room: int) -> str:
+    from markdown_it.rules_core import StateCore
+
     parser = _parser()
-    blocks = parser.parse(markdown)
-    for block in blocks:
+    state = StateCore(markdown, parser, {})
+    state.tokens = _Blocks(room)
+    parser.core.process(state)
+    for block in state.tokens:
         # The content security policy forbids the inline style that aligns a table's cell.
         if style := block.attrs.pop("style", None):
             block.attrs["class"] = str(style).replace("text-align:", "align-")
         for token in block.children or ():
             if token.type == "link_open":
+                room -= sum(len(str(value)) for value in token.attrs.values())
                 token.attrs |= {"target": "_blank", "rel": "noopener noreferrer"}
-    return str(parser.renderer.render(blocks, parser.options, {}))
+    if room < 0:
+        raise _Swollen
+    return str(parser.renderer.render(state.tokens, parser.options, {}))
 
 
 @cache
