@@ -5,7 +5,9 @@ import json
 import os
 
 from doorstep import clock
-from tests.console.support import login_secret, on_one_database
+from doorstep.access import sign_in
+from tests.console.support import begin, login_secret, on_one_database
+from tests.control.push_service import PushService
 from tests.harness import DOORSTEP
 
 
@@ -93,3 +95,27 @@ async def test_the_root_leads_to_the_sign_in_page_which_points_to_the_web_chat(d
     response = await (await stranger()).http.get(door.url)
     assert response.url.path == "/console/sign-in"
     assert "/chat/web" in await response.text()
+
+
+async def test_someone_who_has_only_chatted_is_invited_only_on_the_host(door, client, stranger):
+    await door.start()
+    admin, sam, kim = await client(), await door.add_person("Sam"), await door.add_person("Kim")
+    await door.pair(1, sam)
+    await begin(door, "Kim", "one")
+    await begin(door, "Kim", "two")
+    for person in (sam, kim):
+        refusal = await admin.post(f"/people/{person.id}/invite", expect=409)
+        assert refusal["code"] == "invitation.in_use"
+    _, link = await door.store.run(sign_in.invite, await door.actor(), "Sam")
+    await (await stranger()).use(link)
+
+
+async def test_signing_in_over_a_sign_in_ends_its_pushes(door, client):
+    await door.start('push.hosts = ["push.example"]')
+    await door.add_person("Sam")
+    browser, given = await client("Sam"), PushService().subscription("https://push.example/1")
+    await browser.post("/device/subscribe", {"endpoint": given["endpoint"], **given["keys"]})
+    assert await refuses(browser, "no link")
+    assert await door.rows("devices", kind="browser")
+    await browser.use(await login_secret(door))
+    assert not await door.rows("devices", kind="browser")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from doorstep import clock
 from doorstep.access import ADMISSION, people, tokens
-from doorstep.access.actors import Actor, act_as, confirm
+from doorstep.access.actors import HOST, Actor, act_as, confirm
 from doorstep.access.tokens import Kind
 from doorstep.errors import Conflict, Unauthenticated
 from doorstep.scopes import ADMIN, EVERYTHING
@@ -40,6 +40,14 @@ def invite(tx: Transaction, actor: Actor, who: str) -> tuple[Row, str]:
     if person.signed_in_at is not None:
         remedy = "On the host, run `doorstep login --as PERSON`."
         raise Conflict("invitation.signed_in", f"That person has signed in before. {remedy}")
+    # Someone who has only ever chatted has as much to lose as someone who has signed in.
+    theirs = tables.sessions, tables.links
+    if actor.via != HOST and any(tx.get(table, person_id=person.id) for table in theirs):
+        raise Conflict(
+            "invitation.in_use",
+            "That person has conversations or links, which an invitation would open to you."
+            f" On the host, run `doorstep people invite {person.id}`.",
+        )
     tx.delete(tables.tokens, person_id=person.id, kind=Kind.INVITATION.value)
     return tokens.issue(tx, actor, person.id, Kind.INVITATION, EVERYTHING, INVITATION_SECONDS)
 

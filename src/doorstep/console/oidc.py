@@ -62,7 +62,7 @@ def routes(table: OidcSettings, secrets: Secrets) -> Routes:
         )
         response = visit.redirect("/")
         Cookie(visit.settings.server, "attempt").clear(response)
-        visit.cookie.give(response, secret, sign_in.SIGN_IN_SECONDS)
+        await visit.keep_sign_in(response, secret)
         return response
 
     return found

@@ -2,18 +2,20 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
-from doorstep.access import people, tokens
+from doorstep.access import browsers, people, sign_in, tokens
 from doorstep.access.actors import Actor
 from doorstep.api.context import context_of
 from doorstep.console import addresses
 from doorstep.console.cookies import Cookie
 from doorstep.console.frame import Frame
+from doorstep.errors import Unauthenticated
 from doorstep.settings import Settings
 from doorstep.store import Page, Transaction
 
@@ -100,6 +102,12 @@ class Visit:
         # In a thread, since long Markdown takes seconds.
         html = await asyncio.to_thread(rendering.render, template, self.context.redact, shown)
         return HTMLResponse(html, status)
+
+    async def keep_sign_in(self, response: Response, secret: str) -> None:
+        """The one that it replaces loses its pushes, which nobody could turn off any more."""
+        with suppress(Unauthenticated):
+            await self.run(browsers.unsubscribe)
+        self.cookie.give(response, secret, sign_in.SIGN_IN_SECONDS)
 
     def redirect(self, page: str) -> Response:
         return RedirectResponse(addresses.path(self.settings.server, page), 303)

@@ -19,7 +19,7 @@ async def use_link(visit: Visit) -> Response:
     secret = visit.field("link").rpartition("#")[2].strip()
     _, own_secret = await visit.context.store.run(sign_in.by_link, visit.settings, secret)
     response = visit.done("/")
-    visit.cookie.give(response, own_secret, sign_in.SIGN_IN_SECONDS)
+    await visit.keep_sign_in(response, own_secret)
     return response
 
 

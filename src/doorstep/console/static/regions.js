@@ -3,6 +3,7 @@
 
 const SETTLE_MS = 700;
 const LINGER_MS = 1500;
+const DECIDED_BY_ONE_PRESS = ".waiting, [data-live] > form.row:not([data-confirm])";
 const settling = new WeakMap();
 
 const keyed = (region) => new Map([...region.children].map((child) => [child.dataset.key, child]));
@@ -64,13 +65,13 @@ function remove(card) {
   holdingCardsStill(() => card.remove());
 }
 
-/** A card that has just appeared or moved takes no press, which was meant for something else. */
+/** A card or row that has just appeared or moved takes no press, which was meant for something else. */
 function holdingCardsStill(change) {
   const place = (card) => {
     const { x, y } = card.getBoundingClientRect();
     return `${Math.round(x)} ${Math.round(y)}`;
   };
-  const cards = () => [...document.querySelectorAll(".waiting")];
+  const cards = () => [...document.querySelectorAll(DECIDED_BY_ONE_PRESS)];
   const before = new Map(cards().map((card) => [card, place(card)]));
   change();
   for (const card of cards()) if (before.get(card) !== place(card)) settle(card);
