@@ -7,6 +7,7 @@ import pytest
 
 from doorstep import push
 from doorstep.access import browsers, link_requests, sign_in, tokens
+from doorstep.agents.contract import Action
 from doorstep.app.serving import Role
 from doorstep.clock import DAY, HOUR
 from doorstep.config.secrets import Secrets
@@ -74,6 +75,20 @@ async def test_a_question_is_pushed_without_its_text(door, sam, service):
     (await door.pair(1, sam)).say("hello")
     ((_, body),) = await until(lambda: service.received)
     assert service.decrypted(body) == {"trigger": "question"}
+
+
+async def test_an_approval_is_pushed_to_its_approver_alone_without_the_call(door, sam, service):
+    async def acting(turn):
+        await turn.act(Action(key="1", tool="shop.order", arguments="{}", needs_approval=True))
+
+    door.use_agent(acting)
+    await door.change_person("Sam", scopes=["tool:*"])
+    await door.start()
+    await subscribe(door, await door.actor(), service)
+    (await door.pair(1, await door.actor("Sam"))).say("hello")
+    ((_, body),) = await until(lambda: service.received)
+    assert service.decrypted(body) == {"trigger": "approval"}
+    assert {row.person_id for row in await door.rows("notifications")} == {sam.id}
 
 
 @pytest.mark.parametrize("how", ["denied", "expired", "sent on"])

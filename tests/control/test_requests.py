@@ -114,6 +114,33 @@ async def test_an_admin_sends_on_from_a_chat(door, sam):
     assert await (await rpc(door, sam)).cards() == [card.id]
 
 
+async def test_only_its_person_with_surface_write_denies_a_request_in_a_chat(door, sam):
+    admin = await door.pair(10, scopes=["surface.write", "admin"])
+    plain = await door.pair(11, sam)
+    able = await door.pair(12, sam, scopes=["surface.write"])
+    await plain.hear()
+    card = await knock(door, 1, SAM)
+    await plain.hear(), await able.hear()
+
+    assert "surface.write" in await plain.ask(f"/deny {card.id}")
+    assert "no such request" in await admin.ask(f"/deny {card.id}")
+    assert await able.ask(f"/deny {card.id}") == "Denied: that identity stays unlinked."
+    assert "denied already" in await able.ask(f"/approve {card.id}")
+    (denied,) = await door.rows("link_requests")
+    assert (denied.result, denied.decided_by) == ("denied", sam.id)
+    assert await door.rows("links", identity="1") == []
+
+
+async def test_only_an_admin_learns_from_a_request_who_exists(door, sam):
+    named, nameless = await knock(door, 1, SAM), await knock(door, 2)
+
+    async def refusal(actor, card, who):
+        return await (await rpc(door, actor)).error("links/approve", {"request": card, "for": who})
+
+    assert await refusal(sam, named.id, "admin") == await refusal(sam, named.id, "Nobody")
+    assert "Nobody here goes by that" in (await refusal(None, nameless.id, "Smam"))["message"]
+
+
 async def test_an_approval_grants_what_a_default_code_does(door, sam):
     by_code = (await door.pair(10)).link
     card = await knock(door, 1)
@@ -159,3 +186,12 @@ async def test_pairing_by_code_withdraws_the_request(door, sam):
     await chat.ask("hello")
     await door.pair(1, sam)
     assert await (await rpc(door)).cards() == []
+
+
+async def test_a_request_from_a_surface_that_is_gone_links_nobody(door, sam):
+    card = await knock(door, 1, SAM)
+    door.config["surfaces"] = {"web": {"kind": "web"}}
+    await door.start()
+    refusal = await (await rpc(door, sam)).error("links/approve", {"request": card.id})
+    assert refusal["data"]["code"] == "surface.unavailable"
+    assert await door.rows("links") == []

@@ -111,17 +111,19 @@ def approve(tx: Transaction, actor: Actor, request_id: str, for_whom: str | None
     """Link the identity to the actor. An admin's nameless request is sent on to `for_whom`."""
     request = _decidable(tx, actor, request_id)
     person = people.lookup(tx, for_whom or request.for_id or "")
-    if person is None:
-        raise Invalid("request.for_needed", "Say which person it is for, by name, email or id.")
-    if person.id == actor.id:
+    if person and person.id == actor.id:
         _link(tx, actor, request)
-    elif request.for_id is None:
+    elif request.for_id:  # whether or not there is such a person, which only admins may learn
+        raise Invalid("request.not_yours_to_send", "That request names you. Approve or deny it.")
+    elif person is None:
+        problem = "Nobody here goes by that. " if for_whom else ""
+        remedy = "Say which person it is for, by name, email or id."
+        raise Invalid("request.for_needed", problem + remedy)
+    else:
         control.card_changed(tx, Change.LINK_DECIDED, request, "sent")
         tx.update(link_requests, {"id": request.id}, for_id=person.id)
         audit.record(tx, "link.request_sent", actor, request.id, for_id=person.id)
         present(tx, request.id)
-    else:
-        raise Invalid("request.not_yours_to_send", "That request names you. Approve or deny it.")
     return find(tx, request.id)
 
 
@@ -168,6 +170,9 @@ def _decidable(tx: Transaction, actor: Actor, request_id: str) -> Row:
 def _link(tx: Transaction, actor: Actor, request: Row) -> None:
     if links.live(tx, request.channel, request.identity):
         raise Conflict("request.linked", "That identity is linked already. Deny this request.")
+    surface = tx.get(tables.devices, id=request.surface_id or request.channel, kind="surface")
+    if surface and surface.revoked_at is not None:
+        raise Conflict("surface.unavailable", "Its surface is no longer in the config. Deny it.")
     _close(tx, actor, request, Result.APPROVED)
     tx.update(link_requests, {"id": request.id}, for_id=actor.id)
     link = links.create(
