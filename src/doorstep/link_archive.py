@@ -19,10 +19,10 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from doorstep import audit, clock
-from doorstep.access import ADMISSION, link_requests, links, people, surfaces
+from doorstep.access import ADMISSION, link_requests, links, people
 from doorstep.access.actors import HOST, Actor, act_as
 from doorstep.access.link_requests import Result
-from doorstep.errors import Conflict, Forbidden, Invalid, NotFound
+from doorstep.errors import Conflict, Forbidden, Invalid, NotFound, suggest
 from doorstep.scopes import ADMIN, Scopes
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, tables
@@ -66,6 +66,7 @@ class _Record(BaseModel):
     identity: _Identity
     name: _Name | None = None
     address: _Address | None = None
+    surface_id: _Channel | None = None
 
     @property
     def content(self) -> bytes:
@@ -150,7 +151,7 @@ def _require_host_admin(tx: Transaction, actor: Actor) -> None:
 
 def _link_record(tx: Transaction, link: Row) -> _Link:
     return _Link(
-        **_columns(link, "channel identity name address approved_by delegate agent"),
+        **_columns(link, "channel identity name address surface_id approved_by delegate agent"),
         user=link.person_id,
         user_known_as=_known_as(tx, link.person_id),
         approved_at=clock.utc(link.approved_at),
@@ -161,7 +162,7 @@ def _link_record(tx: Transaction, link: Row) -> _Link:
 def _request_record(tx: Transaction, request: Row) -> _Request:
     withdrawn = request.result == Result.WITHDRAWN
     return _Request(
-        **_columns(request, "id channel identity name address email"),
+        **_columns(request, "id channel identity name address surface_id email"),
         for_=request.for_id,
         for_known_as=request.for_id and _known_as(tx, request.for_id),
         created=clock.utc(request.created_at),
@@ -215,8 +216,16 @@ def _nobody(field: str, who: str) -> Invalid:
     return Invalid("archive.person", f"`{field}` is {who[:320]!r}, who is nobody here. {remedy}")
 
 
+def _require_channel(tx: Transaction, settings: Settings, channel: str) -> None:
+    known = {one.id for one in tx.find(tables.devices, kind="surface")}
+    known |= {one for name, table in settings.surfaces.items() for one in table.speaks_for(name)}
+    known |= {one for machine in tx.find(tables.machines) for one in machine.channels.split()}
+    if channel not in known:
+        raise NotFound("channel", suggest(channel, known))
+
+
 def _add_link(tx: Transaction, settings: Settings, admin: Actor, link: _Link) -> Row | None:
-    surfaces.find(tx, settings, link.channel)
+    _require_channel(tx, settings, link.channel)
     person = _person(tx, link.user, link.user_known_as)
     owner = person and act_as(tx, settings, person.id, HOST)
     if owner is None:
@@ -235,7 +244,7 @@ def _add_link(tx: Transaction, settings: Settings, admin: Actor, link: _Link) ->
     link_id = links.add(
         tx,
         owner.id,
-        **_columns(link, "channel identity name address delegate agent"),
+        **_columns(link, "channel identity name address surface_id delegate agent"),
         granted_scopes=str(grant),
         approved_by=approver.id,
         approved_at=min(link.approved_at.timestamp(), tx.now),
@@ -246,7 +255,7 @@ def _add_link(tx: Transaction, settings: Settings, admin: Actor, link: _Link) ->
 
 
 def _add_request(tx: Transaction, settings: Settings, admin: Actor, request: _Request) -> bool:
-    surfaces.find(tx, settings, request.channel)
+    _require_channel(tx, settings, request.channel)
     if link_requests.find(tx, request.id):
         return False
     limits = settings.limits.link_requests
@@ -269,7 +278,7 @@ def _add_request(tx: Transaction, settings: Settings, admin: Actor, request: _Re
     decided_at = min((request.decided_at or request.created).timestamp(), tx.now)
     tx.insert(
         tables.link_requests,
-        **_columns(request, "id channel identity name address email"),
+        **_columns(request, "id channel identity name address surface_id email"),
         for_id=person.id if person else None,
         created_at=created_at,
         expires_at=expires_at,

@@ -105,7 +105,7 @@ async def test_one_bad_file_is_named_and_nothing_is_imported(door, idle):
         (link_file("2", address="é" * 1001), "`address`"),
         (link_file("2", user="Nobody"), "'Nobody', who is nobody here"),
         (link_file("2", user=gone.id, userKnownAs="Kim"), "who is nobody here"),
-        (link_file("2", channel="slack"), "no such surface"),
+        (link_file("2", channel="slack"), "no such channel"),
         (link_file("2", scopes=["everything"]), "not a scope"),
         (link_file("2", delegate="Kim"), "needs `scopes`"),
         (link_file("taken"), "linked to Kim"),

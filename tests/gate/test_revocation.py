@@ -172,11 +172,27 @@ async def test_a_request_that_waited_behind_a_loss_of_access_does_not_go_ahead(d
         await door.store.run(people.add, door.settings, eve, {"name": "Mole", "roles": ["admin"]})
 
 
-async def test_an_admin_cannot_point_a_signed_in_persons_email_at_themselves(door):
-    await door.open()
+async def test_an_admins_invitation_lapses_once_the_account_is_in_use(door):
+    await door.start()
+    sam = await door.add_person("Sam")
+    remote = await door.store.run(tokens.authenticate, door.settings, await door.token())
+    _, invitation = await door.store.run(sign_in.invite, remote, "Sam")
+
+    await door.pair(1, sam)
+
+    with pytest.raises(Unauthenticated):
+        await door.store.run(sign_in.by_link, door.settings, invitation)
+
+
+@pytest.mark.parametrize("has", ["signed in", "chatted"])
+async def test_an_admin_cannot_point_the_email_of_an_account_in_use_at_themselves(door, has):
+    await door.start()
     sam = await door.add_person("Sam", email="sam@example.com")
-    _, link = await door.store.run(sign_in.login_link, sam)
-    await door.store.run(sign_in.by_link, door.settings, link)
+    if has == "chatted":
+        await door.pair(1, sam)
+    else:
+        _, link = await door.store.run(sign_in.login_link, sam)
+        await door.store.run(sign_in.by_link, door.settings, link)
     remote = await door.store.run(tokens.authenticate, door.settings, await door.token())
 
     with pytest.raises(Conflict, match="on the host"):

@@ -16,7 +16,7 @@ from doorstep.errors import Conflict, Invalid, NotFound, suggest
 from doorstep.scopes import ADMIN, Scopes
 from doorstep.settings import Settings
 from doorstep.store import Page, Row, Transaction, new_id, param
-from doorstep.store.tables import people
+from doorstep.store.tables import links, people, sessions
 from doorstep.text import storable, visible
 
 MAX_NAME = 80
@@ -72,6 +72,12 @@ def name_of(tx: Transaction, person_id: str) -> str:
     return str(person.name) if person else person_id
 
 
+def in_use(tx: Transaction, person: Row) -> bool:
+    """Someone who has only ever chatted has as much to lose as someone who has signed in."""
+    theirs = (tx.find(table, person_id=person.id) for table in (links, sessions))
+    return person.signed_in_at is not None or any(theirs)
+
+
 def ensure_first_admin(tx: Transaction, settings: Settings) -> None:
     tx.lock(ADMISSION)
     if not with_role(tx, "admin", 1):
@@ -111,7 +117,8 @@ def change(tx: Transaction, settings: Settings, actor: Actor, who: str, details:
     if "roles" in details and "admin" not in details["roles"]:
         keep_an_admin(tx, person)
     if columns := _columns(tx, settings, person.id, details):
-        _guard_sign_in(actor, person, columns.get("email", person.email))
+        if columns.get("email") not in (None, person.email):
+            _guard_sign_in(tx, settings, actor, person)
         tx.update(people, {"id": person.id}, **columns)
         _audit(tx, "person.changed", actor, person.id, columns)
     return tx.get(people, id=person.id)
@@ -141,18 +148,13 @@ def keep_an_admin(tx: Transaction, leaving: Row) -> None:
         raise Conflict("person.last_admin", "That is the last admin. Make another one first.")
 
 
-def _guard_sign_in(actor: Actor, person: Row, email: str | None) -> None:
+def _guard_sign_in(tx: Transaction, settings: Settings, actor: Actor, person: Row) -> None:
     """Until a provider's account is tied to a person, their email decides which one gets in."""
-    exposed = person.signed_in_at is not None and person.provider_subject is None
-    if (
-        exposed
-        and email not in (None, person.email)
-        and person.id != actor.id
-        and actor.via != HOST
-    ):
+    tied = settings.oidc and (person.provider_subject or "").startswith(f"{settings.oidc.issuer} ")
+    if not tied and person.id != actor.id and actor.via != HOST and in_use(tx, person):
         raise Conflict(
             "person.email_guards_sign_in",
-            "That person has signed in, and a new email could let someone else in as them."
+            "That account is in use, and a new email could let someone else into it."
             " Change it on the host, with `doorstep people set`.",
         )
 

@@ -15,6 +15,7 @@ from doorstep.store import Row, Transaction, tables
 LOGIN_SECONDS = 10 * clock.MINUTE
 INVITATION_SECONDS = 7 * clock.DAY
 SIGN_IN_SECONDS = 30 * clock.DAY
+_FROM_HOST, _FROM_CONSOLE = "invitation from the host", "invitation from the console"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,23 +41,23 @@ def invite(tx: Transaction, actor: Actor, who: str) -> tuple[Row, str]:
     if person.signed_in_at is not None:
         remedy = "On the host, run `doorstep login --as PERSON`."
         raise Conflict("invitation.signed_in", f"That person has signed in before. {remedy}")
-    # Someone who has only ever chatted has as much to lose as someone who has signed in.
-    theirs = tables.sessions, tables.links
-    if actor.via != HOST and any(tx.get(table, person_id=person.id) for table in theirs):
+    if actor.via != HOST and people.in_use(tx, person):
         raise Conflict(
             "invitation.in_use",
             "That person has conversations or links, which an invitation would open to you."
             f" On the host, run `doorstep people invite {person.id}`.",
         )
     tx.delete(tables.tokens, person_id=person.id, kind=Kind.INVITATION.value)
-    return tokens.issue(tx, actor, person.id, Kind.INVITATION, EVERYTHING, INVITATION_SECONDS)
+    name = _FROM_HOST if actor.via == HOST else _FROM_CONSOLE
+    return tokens.issue(tx, actor, person.id, Kind.INVITATION, EVERYTHING, INVITATION_SECONDS, name)
 
 
 def by_link(tx: Transaction, settings: Settings, secret: str) -> tuple[Row, str]:
     """Use up a login link or an invitation, and return the browser's own token."""
     tx.lock(ADMISSION)
     actor = tokens.holder_of(tx, settings, secret, (Kind.LOGIN, Kind.INVITATION))
-    if actor is None:
+    by_admin = actor and tx.get(tables.tokens, id=actor.via, name=_FROM_CONSOLE)
+    if actor is None or (by_admin and people.in_use(tx, actor.person)):
         remedy = "Get a new one with `doorstep login`, or from an admin."
         raise Unauthenticated("sign_in.link_invalid", f"That link is used or expired. {remedy}")
     tx.delete(tables.tokens, id=actor.via)

@@ -25,13 +25,12 @@ _PROBLEM = {
 }
 
 
-class Caller:
-    def __init__(self, request: HTTPConnection) -> None:
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            message = "Send `Authorization: Bearer TOKEN`. Make one with `doorstep token create`."
-            raise Unauthenticated("token.missing", message)
-        self._secret = secret.strip()
+class Credentialed:
+    """A request that acts as whoever holds its secret."""
+
+    def __init__(self, request: HTTPConnection, secret: str, kind: tokens.Kind) -> None:
+        self._secret = secret
+        self._kind = kind
         self.context = context_of(request)
 
     async def actor(self) -> Actor:
@@ -45,7 +44,7 @@ class Caller:
         **kwargs: P.kwargs,
     ) -> T:
         def as_caller(tx: Transaction) -> T:
-            actor = tokens.authenticate(tx, self.context.settings, self._secret)
+            actor = tokens.authenticate(tx, self.context.settings, self._secret, self._kind)
             return rule(tx, actor, *args, **kwargs)
 
         return await self.context.store.run(as_caller)
@@ -59,6 +58,15 @@ class Caller:
     ) -> T:
         settings = self.context.settings
         return await self.run(lambda tx, actor: rule(tx, settings, actor, *args, **kwargs))
+
+
+class Caller(Credentialed):
+    def __init__(self, request: HTTPConnection) -> None:
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            message = "Send `Authorization: Bearer TOKEN`. Make one with `doorstep token create`."
+            raise Unauthenticated("token.missing", message)
+        super().__init__(request, secret.strip(), tokens.Kind.API)
 
 
 async def _caller(request: Request) -> Caller:

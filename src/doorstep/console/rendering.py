@@ -1,6 +1,7 @@
 """Templates. Each text that they print is redacted, has nothing hidden in it, and is escaped."""
 
 import re
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -18,6 +19,8 @@ from doorstep.text import visible
 
 EXCERPT_CHARACTERS = 140
 _TICKED = re.compile(r"`([^`]+)`")
+# An open conversation is drawn again at each of its events.
+_rendered = lru_cache(maxsize=64)(markdown.render)
 
 
 def render(template: str, redact: Redactor, shown: dict[str, Any]) -> str:
@@ -34,7 +37,7 @@ def _plain(context: Context, value: object) -> object:
 @pass_context
 def _markdown(context: Context, text: str) -> Markup:
     # Made visible last, since Markdown can spell a direction override as an entity.
-    return Markup(visible(markdown.render(context["redact"](text))))
+    return Markup(visible(_rendered(context["redact"](text))))
 
 
 @pass_context

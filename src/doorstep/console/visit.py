@@ -1,36 +1,31 @@
 """One browser's request. Its sign-in is checked in the very transaction that acts on it."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any
 
 from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from doorstep.access import browsers, people, sign_in, tokens
-from doorstep.access.actors import Actor
+from doorstep.api.caller import Credentialed
 from doorstep.api.context import context_of
 from doorstep.console import addresses
 from doorstep.console.cookies import Cookie
 from doorstep.console.frame import Frame
 from doorstep.errors import Unauthenticated
-from doorstep.settings import Settings
-from doorstep.store import Page, Transaction
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from doorstep.store import Page
 
 
-class Visit:
+class Visit(Credentialed):
     def __init__(self, request: HTTPConnection) -> None:
         self.request = request
-        self.context = context_of(request)
-        self.settings = self.context.settings
+        self.settings = context_of(request).settings
         self.cookie = Cookie(self.settings.server)
         self.form: ImmutableMultiDict[str, str] = ImmutableMultiDict()
-        self._secret = self.cookie.read(request)
+        super().__init__(request, self.cookie.read(request), tokens.Kind.BROWSER)
 
     # What was asked
 
@@ -53,31 +48,6 @@ class Visit:
         return Page(limit, self.query("after") or None)
 
     # Calling the core
-
-    async def actor(self) -> Actor:
-        return await self.run(lambda tx, actor: actor)
-
-    async def run(
-        self,
-        rule: Callable[Concatenate[Transaction, Actor, P], T],
-        /,
-        *args: P.args,
-        **kwargs: P.kwargs,
-    ) -> T:
-        def signed_in(tx: Transaction) -> T:
-            actor = tokens.authenticate(tx, self.settings, self._secret, tokens.Kind.BROWSER)
-            return rule(tx, actor, *args, **kwargs)
-
-        return await self.context.store.run(signed_in)
-
-    async def run_with_settings(
-        self,
-        rule: Callable[Concatenate[Transaction, Settings, Actor, P], T],
-        /,
-        *args: P.args,
-        **kwargs: P.kwargs,
-    ) -> T:
-        return await self.run(lambda tx, actor: rule(tx, self.settings, actor, *args, **kwargs))
 
     async def names(self, person_ids: Iterable[str | None]) -> dict[str, str]:
         known = set(filter(None, person_ids))

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
+MAX_RENDERED_CHARACTERS = 100_000
 _LINK_STARTS = ("http://", "https://", "mailto:")
 
 # Short table rows are filled up, and a reference is copied into each link that uses it. Either lets
@@ -33,11 +34,17 @@ class _Blocks(list["Token"]):
 
 
 def render(markdown: str) -> str:
-    """A long text takes seconds, so call it in a thread."""
+    """It can take a fifth of a second, so call it in a thread."""
+    if len(markdown) > MAX_RENDERED_CHARACTERS:
+        return _as_written(markdown)
     try:
         return _render(markdown, _SPARE_ROOM + _ROOM_PER_CHARACTER * len(markdown))
     except _Swollen:
-        return f"<pre><code>{escape(markdown)}</code></pre>"
+        return _as_written(markdown)
+
+
+def _as_written(markdown: str) -> str:
+    return f"<pre><code>{escape(markdown)}</code></pre>"
 
 
 def _render(markdown: str, room: int) -> str:
