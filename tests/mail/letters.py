@@ -107,12 +107,18 @@ class Resolver(socketserver.UDPServer):
         super().__init__(("127.0.0.1", 0), None)
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.is_failing = False
+        self.broken = ()
+        self.silent = ()
+        """Domains whose own name servers fail, or never answer."""
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def finish_request(self, request, client):
         query = dns.message.from_wire(request[0])
         answer, name = dns.message.make_response(query), query.question[0].name
-        if self.is_failing:
+        domain = name.to_text(omit_final_dot=True).partition("._domainkey.")[2]
+        if domain in self.silent:
+            return
+        if self.is_failing or domain in self.broken:
             answer.set_rcode(dns.rcode.SERVFAIL)
         elif name.to_text() in (f"mail._domainkey.{domain}." for domain in SIGNERS):
             text = f'"{key_record()[:100]}" "{key_record()[100:]}"'

@@ -265,3 +265,49 @@ async def test_each_mail_with_an_attachment_is_told_that_it_was_not_taken(office
         mail.add_attachment(b"%PDF", "application", "pdf", filename="a.pdf")
         await office.post(signed(mail))
         assert (await ann.hear())["In-Reply-To"] == mail["Message-ID"]
+
+
+@on_one_database
+async def test_only_a_proven_and_linked_sender_hears_why_a_mail_is_unreadable(office, door):
+    await office.start()
+    ann, stranger = await office.member(), await office.person()
+
+    def mail(writer, kind=b"application/pkcs7-mime", body=b"AAAA\r\n"):
+        fields = {"sender": writer.address, "to": office.address, "subject": None}
+        return with_body(body, b"Content-Type: " + kind, **fields)
+
+    for raw, reason, advice in [
+        (mail(ann), "mail.encrypted", "without encryption"),
+        (mail(ann), "mail.encrypted", "without encryption"),
+        (mail(ann, b"text/plain", b"\r\n"), "mail.empty", "no text"),
+        (mail(ann, b"text/html", b"<div>\r\n" * 5000 + b"x\r\n"), "mail.too_complex", "Send less"),
+    ]:
+        receipt = await office.receipt(signed(raw))
+        assert (receipt.disposition, receipt.reason) == ("IGNORED_UNREADABLE", reason)
+        assert advice in text_of(await ann.hear())
+
+    assert (await office.receipt(mail(ann))).disposition == "REJECTED_UNVERIFIED"
+    assert (await office.receipt(signed(mail(stranger)))).reason == "sender.unpaired"
+    await door.settled()
+    assert await door.rows("runs") == ann.unheard == stranger.unheard == []
+    await stranger.approve_link()
+
+
+@on_one_database
+async def test_a_yes_is_told_once_that_it_waits_behind_the_approval(office, door, shop):  # noqa: F811
+    await shop.over_http(policy="")
+    await office.start()
+    ann = await office.member()
+    await door.change_person(ann.actor.id, scopes=["tool:shop.*"])
+    door.model.script = calling(shop_call("order"))
+    await ann.write("Order tea")
+    request = await ann.hear()
+    (approval,) = await door.rows("asks")
+
+    await ann.reply(request, "yes")
+    notice = text_of(await ann.hear())
+    assert f"waits behind approval {approval.id}" in notice and "/" not in notice
+    assert f"approve {approval.id}" in notice and "stop" in notice
+    await ann.reply(request, "yes, please")
+    receipt = (await office.receipts(4))[-1]
+    assert await door.rows("replies", receipt_id=receipt.id) == shop.called() == []

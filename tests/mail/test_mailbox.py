@@ -11,12 +11,11 @@ from aiohttp import web
 from doorstep import clock
 from doorstep.channels.contract import ChannelError, Chunk, Fault, Never, Sent, Wait
 from doorstep.channels.email import EmailSettings
-from doorstep.channels.email.reading import PATIENCE_SECONDS
 from doorstep.config.home import write_private
 from doorstep.config.secrets import Secrets
 from rig.fakes import serving
 from tests.mail.letters import draft, genuine, signed
-from tests.mail.office import on_one_database, text_of
+from tests.mail.office import on_one_database
 
 
 @pytest.fixture
@@ -110,25 +109,6 @@ async def test_a_backlog_comes_in_batches(office, open_channel, monkeypatch):
     rest = await channel.read(first.cursor)
     assert [item.text for item in (*first.items, *rest.items)] == ["a", "b", "c"]
     assert (first.more, rest.more) == (True, False)
-
-
-@on_one_database
-async def test_failing_dns_is_waited_out_but_not_for_ever(office, door, resolver):
-    await office.start()
-    ann = await office.member()
-
-    resolver.is_failing = True
-    await ann.write("Patience")
-    assert "DNS" in (await office.status("failing")).advice
-    resolver.is_failing = False
-    assert "Patience" in text_of(await ann.hear())
-    await office.status("healthy")
-
-    resolver.is_failing = True
-    await ann.write("Lost", subject="Another")
-    await office.status("failing")
-    door.move_clock(PATIENCE_SECONDS)
-    assert (await office.receipts(3))[-1].reason == "mail.key_unavailable"
 
 
 @on_one_database

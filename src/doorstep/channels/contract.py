@@ -59,6 +59,16 @@ class Event:
     """JSON, nested no deeper than a parser can follow."""
 
 
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """Why a message from a proven sender has no text."""
+
+    reason: str
+    """A stable code, such as `mail.encrypted`."""
+    advice: str
+    """One line for the sender: cause, then remedy."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Inbound:
     """Something that a person sent. A button press arrives as the command on the button."""
@@ -86,6 +96,7 @@ class Inbound:
     quoted: bool = False
     """The sender forwarded this and did not write it, so it is never a command."""
     has_media: bool = False
+    unreadable: Unreadable | None = None
     unfinished: bool = False
     """More of it is probably on its way, as after one part of a long paste."""
 

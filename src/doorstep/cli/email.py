@@ -79,7 +79,8 @@ def _read(file: Path) -> bytes:
 
 
 def _report(verdict: Verdict) -> dict[str, Any]:
-    refusal, message = verdict.refusal, verdict.message
+    refusal = verdict.refusal
+    message = None if refusal else verdict.message
     accepted = "It is signed by its From domain. It acts once its sender is linked."
     return {
         "sender": verdict.sender,

@@ -111,6 +111,18 @@ class Arrival:
             chat, text = self._chat, "Ask me that in a direct chat."
         replies.send(self.tx, chat, text, run_id=run_id, receipt_id=self.receipt_id)
 
+    def tell_once(self, notice: str, about: str, *, until: float) -> None:
+        """For a linked sender whose message was taken."""
+        replies.send_notice(
+            self.tx,
+            self._chat,
+            self.advise(notice),
+            audience=self.link.id,
+            reason=about,
+            window=until - self.tx.now,
+            receipt_id=self.receipt_id,
+        )
+
     def refuse(self, disposition: Disposition, reason: str, notice: str) -> Verdict:
         """Say why, unless the same has been said lately."""
         to_group = disposition is Disposition.IGNORED_CHAT_KIND
@@ -118,7 +130,7 @@ class Arrival:
         # Where each notice may draw an automatic answer, frequent ones would keep a loop going.
         if self.link is not None and not to_group and self.manners.answers_strangers:
             minutes = 1
-        elif disposition is Disposition.IGNORED_MEDIA:
+        elif disposition in (Disposition.IGNORED_MEDIA, Disposition.IGNORED_UNREADABLE):
             minutes = 0  # each mail is a thread of its own, and the sender's rate ends a loop
         if self.link is not None or self.manners.answers_strangers:
             replies.send_notice(

@@ -4,7 +4,7 @@ from doorstep import clock
 from doorstep.access import links, pairing
 from doorstep.access.actors import Actor
 from doorstep.errors import DoorstepError, Unavailable
-from doorstep.ingress import commands, parsing, strangers, triggering
+from doorstep.ingress import commands, parsing, strangers, triggering, waiting
 from doorstep.ingress.arrival import Arrival, Disposition, Verdict
 from doorstep.ingress.senders import Conduct
 from doorstep.runs import session_keys
@@ -56,6 +56,8 @@ def _judge_sender(arrival: Arrival, conduct: Conduct) -> Verdict:
 def _pass_on(arrival: Arrival, actor: Actor) -> Verdict:
     """An answer to a question comes first. What a workflow takes is not also answered as chat."""
     message = arrival.message
+    if unreadable := message.unreadable:
+        return arrival.refuse(Disposition.IGNORED_UNREADABLE, unreadable.reason, unreadable.advice)
     asking = triggering.session_asking(arrival)
     if asking is None and (verdict := triggering.offer_message(arrival, actor)):
         return verdict
@@ -106,6 +108,8 @@ def _submit(arrival: Arrival, actor: Actor, session_id: str | None) -> Verdict:
         if isinstance(refusal, Busy):
             return arrival.verdict(Disposition.REJECTED_ACTIVE_RUN, refusal.code)
         return arrival.verdict(Disposition.REJECTED_ADMISSION, refusal.code)
+    if done.outcome in ("queued", "joined"):
+        waiting.tell_if_behind_approval(arrival, actor, done.session_id)
     answered = done.outcome == "answered"
     disposition = Disposition.INPUT_DELIVERED if answered else Disposition.SUBMITTED
     return arrival.verdict(disposition, f"run.{done.outcome}", done.run_id)

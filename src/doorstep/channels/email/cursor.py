@@ -9,6 +9,17 @@ CLOCK_SLACK_SECONDS = 5 * clock.MINUTE
 
 
 @dataclass(frozen=True, slots=True)
+class Aside:
+    """A mail that reading has passed, and that still waits for its signing key."""
+
+    uid: int
+    size: int
+    arrived_at: float
+    since: float
+    tried_at: float
+
+
+@dataclass(frozen=True, slots=True)
 class Cursor:
     validity: int
     next_uid: int
@@ -18,6 +29,7 @@ class Cursor:
     """When the newest mail that was read had arrived."""
     renumbered_below: int = 0
     """Mail with a lower UID may have been read under another."""
+    aside: tuple[Aside, ...] = ()
 
     @classmethod
     def from_now(cls, validity: int, next_uid: int) -> "Cursor":
@@ -25,7 +37,9 @@ class Cursor:
 
     @classmethod
     def load(cls, text: str) -> "Cursor":
-        return cls(**json.loads(text))
+        fields = json.loads(text)
+        aside = tuple(Aside(**one) for one in fields.pop("aside", ()))
+        return cls(**fields, aside=aside)
 
     def dump(self) -> str:
         return json.dumps(asdict(self))
@@ -34,7 +48,15 @@ class Cursor:
         """Under a new UIDVALIDITY recent mail is read again, and its receipts stop the repeats."""
         if validity == self.validity:
             return self
-        return replace(self, validity=validity, next_uid=1, renumbered_below=next_uid)
+        # What was set aside has lost its UID, so the second reading must reach back to it.
+        read_until = min([self.read_until, *(one.arrived_at for one in self.aside)])
+        return Cursor(validity, 1, self.started_at, read_until, renumbered_below=next_uid)
+
+    def with_aside(self, mail: Aside) -> "Cursor":
+        return replace(self, aside=(*self.without(mail.uid).aside, mail))
+
+    def without(self, uid: int) -> "Cursor":
+        return replace(self, aside=tuple(one for one in self.aside if one.uid != uid))
 
     def after(self, uid: int, arrived_at: float) -> "Cursor":
         # Renumbered mail is in no order, so one that was read says nothing about the rest.

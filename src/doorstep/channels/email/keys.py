@@ -1,6 +1,7 @@
 """Signing keys, from DNS."""
 
 from dataclasses import dataclass
+from secrets import token_hex
 
 import dns.exception
 import dns.name
@@ -20,20 +21,28 @@ class KeyUnavailable(Exception):
 class Keys:
     server: str | None = None
 
-    def find(self, name: str) -> bytes | None:
+    def find(self, name: str, seconds: float = DEADLINE_SECONDS) -> bytes | None:
         """This blocks."""
         try:
             question = dns.name.from_text(name)
         except (dns.exception.DNSException, UnicodeError):
             return None
         try:
-            answer = self._resolver().resolve(question, "TXT", lifetime=DEADLINE_SECONDS)
+            answer = self._resolver().resolve(question, "TXT", lifetime=seconds)
         except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer):
             return None
         except (dns.exception.DNSException, OSError):
             raise KeyUnavailable from None
         records = (b"".join(record.strings) for record in answer)
         return next((r for r in records if b"p=" in r and len(r) <= MAX_RECORD_BYTES), None)
+
+    def resolver_works(self) -> bool:
+        """This blocks. No cache holds the name that it asks for, and no sender controls it."""
+        try:
+            self.find(f"_doorstep-{token_hex(8)}.com.")
+        except KeyUnavailable:
+            return False
+        return True
 
     def _resolver(self) -> dns.resolver.Resolver:
         resolver = dns.resolver.Resolver(configure=self.server is None)

@@ -7,6 +7,7 @@ from doorstep.channels.email import EmailSettings
 from doorstep.channels.email.channel import EmailChannel
 from doorstep.channels.email.credentials import Credentials, OAuth, Password
 from doorstep.channels.email.keys import Keys
+from doorstep.channels.email.lookups import Lookups
 from doorstep.channels.email.reading import Reading
 from doorstep.channels.email.servers import Server
 from doorstep.channels.email.verdict import Policy
@@ -20,9 +21,10 @@ def open_channel(settings: EmailSettings, secrets: Secrets) -> EmailChannel:
     smtp_url = settings.smtp_url or receiver.smtp_url
     assert imap_url and smtp_url
     tls = _tls(settings.ca_file and secrets.home / settings.ca_file.expanduser())
+    keys = Keys(settings.dns_server)
     policy = Policy(
         receiver=receiver,
-        find_key=Keys(settings.dns_server).find,
+        find_key=keys.find,
         mailbox=settings.address,
         allow_unsigned_to=settings.allow_unsigned_to,
     )
@@ -31,7 +33,7 @@ def open_channel(settings: EmailSettings, secrets: Secrets) -> EmailChannel:
         Server(imap_url, tls),
         Server(smtp_url, tls),
         _credentials(settings, secrets),
-        Reading(policy, settings.max_megabytes * 1_000_000),
+        Reading(policy, Lookups(keys), settings.max_megabytes * 1_000_000),
     )
 
 

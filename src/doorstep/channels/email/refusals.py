@@ -51,6 +51,15 @@ class Refusal(Enum):
         return Skipped(update_id, self.why, self.code)
 
 
+ADVICE = {
+    Refusal.ENCRYPTED: "I can't read encrypted mail. Send it again without encryption.",
+    Refusal.EMPTY: "I found no text of yours in that mail. Send it again, with some at the top.",
+    Refusal.TOO_COMPLEX: "That mail is too long or too complex to read. Send less, as plain text.",
+    Refusal.MALFORMED: "That mail is damaged, so I can't read it. Send it again as plain text.",
+}
+"""What a proven sender is told when the body is at fault."""
+
+
 class Refused(Exception):
     def __init__(self, refusal: Refusal) -> None:
         super().__init__(refusal.code)

@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from doorstep import clock
-from doorstep.channels.contract import Dkim, Inbound, Sender, Skipped
+from doorstep.channels.contract import Dkim, Inbound, Sender, Skipped, Unreadable
 from doorstep.channels.dkim import vouches_for
 from doorstep.channels.email import signatures, threads
 from doorstep.channels.email.addresses import domain_of
@@ -16,7 +16,7 @@ from doorstep.channels.email.headers import RawMail, parse_date
 from doorstep.channels.email.keys import KeyUnavailable
 from doorstep.channels.email.quotes import FORWARD_SUBJECT, own_words
 from doorstep.channels.email.receivers import Receiver
-from doorstep.channels.email.refusals import Refusal, Refused
+from doorstep.channels.email.refusals import ADVICE, Refusal, Refused
 from doorstep.channels.email.results import reported_dkim
 from doorstep.channels.email.signatures import FindKey, Signature
 
@@ -49,6 +49,7 @@ class Verdict:
     dkim_aligned: bool = False
     refusal: Refusal | None = None
     message: Inbound | None = None
+    """Beside a refusal, it has no text and only says why."""
 
 
 def judge(raw: bytes, policy: Policy, arrived_at: float | None, not_before: float = 0) -> Verdict:
@@ -69,7 +70,12 @@ def judge(raw: bytes, policy: Policy, arrived_at: float | None, not_before: floa
         sent_at = _check_date(mail, arrived_at or mail.received_at(), not_before)
         if automatic is None:
             sender = _sender(verdict.sender, name, proofs[0])
-            verdict.message = _read(mail, sender, _update_id(mail, sender, signed, proofs), sent_at)
+            update_id = _update_id(mail, sender, signed, proofs)
+            try:
+                verdict.message = _read(mail, sender, update_id, sent_at)
+            except Refused as refused:
+                verdict.message = _unreadable(mail, sender, update_id, sent_at, refused.refusal)
+                raise
     except Refused as refused:
         verdict.refusal = refused.refusal
     except KeyUnavailable:
@@ -165,16 +171,30 @@ def _read(mail: RawMail, sender: Sender, update_id: str, sent_at: float) -> Inbo
     text, heading = (words.text, heading) if words.text else (heading, "")
     if not text and not body.has_media:
         raise Refused(Refusal.EMPTY)
-    reply = threads.reply_address(mail, sender.identity, subject, update_id)
+    return replace(
+        _envelope(mail, sender, update_id, sent_at),
+        text=text,
+        subject=heading or None,
+        quoted=words.quoted,
+        has_media=body.has_media,
+    )
+
+
+def _unreadable(
+    mail: RawMail, sender: Sender, update_id: str, sent_at: float, refusal: Refusal
+) -> Inbound:
+    # MIME headers may be unsigned, so a spoilt copy must not use up the genuine mail's id.
+    envelope = _envelope(mail, sender, f"unreadable:{update_id}", sent_at)
+    return replace(envelope, unreadable=Unreadable(refusal.code, ADVICE[refusal]))
+
+
+def _envelope(mail: RawMail, sender: Sender, update_id: str, sent_at: float) -> Inbound:
+    reply = threads.reply_address(mail, sender.identity, mail.subject(), update_id)
     return Inbound(
         update_id=update_id,
         sender=sender,
         chat=sender.identity,
         address=reply.dump(),
         sent_at=sent_at,
-        text=text,
-        subject=heading or None,
         thread=reply.thread,
-        quoted=words.quoted,
-        has_media=body.has_media,
     )
