@@ -28,10 +28,11 @@ def doorstep(door):
     return partial(Command(door.home), PYTHONPATH=str(Path(scripted.__file__).parent))
 
 
-async def test_the_commands_see_the_files_without_a_server(door, agent, doorstep):
+async def test_the_commands_work_without_a_server(door, agent, doorstep):
     await door.open()
     await door.add_person("Sam", scopes=["workflow:tidy"])
     good, bad = write(door, "tidy", "on: manual"), write(door, "bad", "on: manual\nagnet: x")
+    await install(door)
     checked, one, listed, unserved = await asyncio.gather(
         doorstep("workflow", "check"),
         doorstep("workflow", "check", good, "--json"),
@@ -46,6 +47,23 @@ async def test_the_commands_see_the_files_without_a_server(door, agent, doorstep
     ]
     assert unserved.status == 4 and "doorstep serve" in unserved.err
     assert "never mind" not in await door.everything()
+
+
+async def test_no_command_changes_what_is_in_force(door, agent, doorstep):
+    await door.open()
+    await install(door, tidy="on: manual", sort="on: manual")
+    before = await door.rows("workflows")
+    (door.home / "workflows/tidy.md").unlink()
+    write(door, "sort", "on: manual", "An edit that no worker has read.")
+    listed, elsewhere, edited = await asyncio.gather(
+        doorstep("workflow", "list"),
+        doorstep("workflow", "run", "tidy", "--detach"),
+        doorstep("workflow", "run", "sort", "--detach", "--wait", "1"),
+    )
+    assert "tidy" in listed.text and "version of: sort." in listed.err
+    assert (elsewhere.status, edited.status) == (0, 4)
+    assert [firing.workflow for firing in await door.rows("firings")] == ["tidy"]
+    assert await door.rows("workflows") == before
 
 
 async def test_run_prints_the_answer_only_to_whom_it_runs_as(door, agent, begin, doorstep):

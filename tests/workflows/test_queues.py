@@ -178,6 +178,28 @@ async def test_edits_apply_and_a_broken_file_leaves_the_others(door, begin, monk
     assert await sam.ask("hi") == "Did hi as Sam"
 
 
+@on_one_database
+async def test_a_file_or_folder_that_is_briefly_away_is_not_removed(door, agent, caplog):
+    await door.open()
+    path = write(door, "tidy", "on: manual")
+    look = workflow_loop.WorkflowLoop(door.store, door.settings, door.home).load
+    await look()
+    path.unlink()
+    await look()
+    assert await door.rows("workflows")
+
+    path.parent.rmdir()
+    path.parent.symlink_to(path.parent)  # unreadable even to root
+    for _ in range(3):
+        await look()
+    assert await door.rows("workflows")
+    assert caplog.text.count("Can't read") == 1
+
+    path.parent.unlink()
+    await look()
+    assert not await door.rows("workflows")
+
+
 async def test_an_error_of_ours_costs_one_file_or_one_firing(door, agent, begin, monkeypatch):
     def trip(owner, name, when):
         real = getattr(owner, name)

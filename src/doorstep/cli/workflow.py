@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from doorstep.store import Row
 
 LOOK_SECONDS = 1
+EDIT_SECONDS = 5  # a worker reads its folder more often than this
 
 app = typer.Typer(name="workflow", help="List, check and run workflows.")
 
@@ -26,13 +28,16 @@ app = typer.Typer(name="workflow", help="List, check and run workflows.")
 @app.command("list")
 @on_loop
 async def list_workflows(who: As = None, as_json: Json = False) -> None:
-    """List the workflows that you may start, as their files are now."""
+    """List the workflows that you may start, as a worker last read them."""
+    from doorstep.scopes import ADMIN
     from doorstep.views.workflows import Workflow
     from doorstep.workflows import catalog
 
     async with acting_as(who) as host:
-        await _adopt_files(host)
         rows = await host.store.run(catalog.listing, host.actor)
+        files = catalog.read_folder(find_home()) if ADMIN in host.actor.scopes else []
+        if unread := await host.store.run(catalog.unread, files):
+            _tell_of_unread(unread)
     shown = [Workflow.of(row) for row in rows]
     if as_json:
         print_listing(shown)
@@ -112,7 +117,7 @@ async def run(
 
     text = read_message(words or [])
     async with acting_as(who) as host:
-        await _adopt_files(host)
+        await _wait_for_edit(host, name, min(wait, EDIT_SECONDS))
         origin = Origin("cli", host.actor.via)
         firing = await host.store.run(
             firings.by_hand, host.settings, host.actor, name, origin, text
@@ -125,10 +130,25 @@ async def run(
         say(f"Queued {name} ({firing.id}).")
 
 
-async def _adopt_files(host: Host) -> None:
+def _tell_of_unread(names: list[str]) -> None:
+    note(
+        f"No worker has read this home's version of: {', '.join(names)}."
+        " Is `doorstep serve` running, with these files?"
+    )
+
+
+async def _wait_for_edit(host: Host, name: str, patience: int) -> None:
+    """Only a worker puts files into force: this host's files and config may not be the server's."""
+    from doorstep.cli.chat.client import Status
     from doorstep.workflows import catalog
 
-    await host.store.run(catalog.adopt, host.settings, catalog.read_folder(find_home()))
+    files = [file for file in catalog.read_folder(find_home()) if file.name == name]
+    give_up_at = time.monotonic() + patience
+    while await host.store.run(catalog.unread, files):
+        if time.monotonic() >= give_up_at:
+            _tell_of_unread([name])
+            raise typer.Exit(Status.NO_WORKER)
+        await asyncio.sleep(LOOK_SECONDS / 4)
 
 
 async def _see_through(host: Host, firing: Row, patience: int, as_json: bool) -> int:

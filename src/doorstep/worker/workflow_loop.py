@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import NoReturn
 
+from doorstep.errors import ConfigError
 from doorstep.runs.records import FIRINGS
 from doorstep.settings import Settings
 from doorstep.store import Store
@@ -23,6 +24,8 @@ class WorkflowLoop:
         self._settings = settings
         self._home = home
         self._had_files = False
+        self._last_seen: set[str] = set()
+        self._last_logged = ""
 
     async def load(self) -> None:
         """Call it before any surface reads, or a workflow's message would be taken as chat."""
@@ -45,10 +48,18 @@ class WorkflowLoop:
         """A home without workflows leaves the database alone, but for a slow sweep."""
         try:
             files = await asyncio.to_thread(catalog.read_folder, self._home)
+            names, before = {file.name for file in files}, self._last_seen
+            self._last_seen, self._last_logged = names, ""
+            if before - names:
+                return  # an editor or a deployment may be replacing it, and removal clears a queue
             if files or self._had_files or sweep:
                 for problem in await self._store.insist(catalog.adopt, self._settings, files):
                     log.error("%s", problem)
             self._had_files = bool(files)
+        except ConfigError as error:
+            if error.message != self._last_logged:
+                log.error("%s", error.message)
+            self._last_logged = error.message
         except Exception:
             log.exception("Could not read the workflows")
 

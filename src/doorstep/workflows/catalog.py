@@ -14,7 +14,7 @@ from sqlalchemy import select
 from doorstep import audit
 from doorstep.access import ADMISSION, people
 from doorstep.access.actors import Actor
-from doorstep.errors import Conflict, NotFound, Unavailable, suggest
+from doorstep.errors import ConfigError, Conflict, NotFound, Unavailable, suggest
 from doorstep.runs.records import FIRINGS
 from doorstep.scopes import ADMIN, RUN_READ
 from doorstep.settings import Settings
@@ -52,7 +52,14 @@ class Problem(NamedTuple):
 
 
 def read_folder(home: Path) -> list[File]:
-    paths = sorted((home / FOLDER).glob("[!.]*.md"))
+    """Raises `ConfigError` for a folder that can't be read, which must not pass for empty."""
+    folder = home / FOLDER
+    try:
+        paths = sorted(path for path in folder.iterdir() if path.match("[!.]*.md"))
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise ConfigError(f"Can't read {folder}: {error.strerror}. Check that folder.") from None
     too_many = f"There are over {MAX_WORKFLOWS} workflows. Remove some."
     past_limit = [File(storable(path.stem), "", too_many) for path in paths[MAX_WORKFLOWS:][:1]]
     return [read_file(path) for path in paths[:MAX_WORKFLOWS]] + past_limit
@@ -128,6 +135,12 @@ def adopt(tx: Transaction, settings: Settings, files: list[File]) -> list[str]:
         tx.signal(FIRINGS)
         problems += [problem] if problem else []
     return problems
+
+
+def unread(tx: Transaction, files: list[File]) -> list[str]:
+    """The names of the files that no worker has adopted as they are now."""
+    readable = (file for file in files if file.problem is None)
+    return [one.name for one in readable if not tx.get(workflows, name=one.name, source=one.source)]
 
 
 def in_force(tx: Transaction) -> list["Workflow"]:
