@@ -4,8 +4,10 @@ import re
 
 import pytest
 
-from doorstep import offboarding, trace
+from doorstep import clock, offboarding, trace
+from doorstep.channels.contract import Event, Inbound, Sender
 from doorstep.errors import Forbidden, NotFound
+from doorstep.ingress.gate import Gate
 from doorstep.store import tables
 from doorstep.workflows.firings import UNTRUSTED
 from tests.harness import until
@@ -95,6 +97,26 @@ async def test_a_chat_answers_questions_and_approves_for_its_own_workflows(door,
     sam.say(prompt.buttons[0][1])
     assert "Did pay as Sam" in {await sam.hear(), await sam.hear()}
     assert len(await finished(door, 3)) == 3
+
+
+@on_one_database
+@pytest.mark.parametrize("first_message", ["go", "ask in chat"])
+async def test_an_event_without_words_is_not_lost_to_a_waiting_question(door, begin, first_message):
+    sam = await begin()
+    await install(door, ask=on("go"), sort="on: {event: ping}\nanswer: none")
+    assert "Which one?" in await sam.ask(first_message)
+    event = Inbound(
+        update_id="1",
+        sender=Sender("1"),
+        chat="1",
+        address="1",
+        sent_at=clock.now(),
+        text="",
+        event=Event("1", "ping", "{}"),
+    )
+    verdict = await door.store.run(Gate(door.settings, "telegram", "events").receive, event)
+    assert verdict.reason == "workflow.queued"
+    assert await sam.ask("left") == "Got left"
 
 
 async def test_stop_ends_what_the_chat_began_and_nobody_elses(door, agent, begin):

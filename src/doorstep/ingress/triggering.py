@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from doorstep.access.actors import WORKFLOW, Actor
 from doorstep.channels.contract import Event, Inbound
 from doorstep.ingress.arrival import Arrival, Disposition, Verdict
-from doorstep.runs import asks, records, session_keys
+from doorstep.runs import asks, records
 from doorstep.runs.origins import Origin
 from doorstep.settings import Settings
 from doorstep.store import Row, Transaction
@@ -21,7 +21,7 @@ def offer_message(arrival: Arrival, actor: Actor) -> Verdict | None:
     tx, message = arrival.tx, arrival.message
     matching, details = _matching(tx, arrival.surface_id, message, message.event)
     matching = [workflow for workflow in matching if workflow.scope in actor.scopes]
-    if not matching or _chat_is_asking(arrival):
+    if not matching or _answers_one_of(arrival, arrival.open_runs()):
         return None
     details |= firings.sender_details(actor)
     details |= {"sender_channel": arrival.channel, "sender_identity": message.sender.identity}
@@ -60,19 +60,15 @@ def cancel_queued(arrival: Arrival) -> bool:
 
 def session_asking(arrival: Arrival) -> str | None:
     """The session of a workflow run that is waiting for this chat to answer a question."""
-    return _asking(arrival.tx, runs_begun_here(arrival))
+    return _answers_one_of(arrival, runs_begun_here(arrival))
 
 
-def _chat_is_asking(arrival: Arrival) -> bool:
-    session = session_keys.live(arrival.tx, arrival.surface_id, arrival.session_key)
-    return (
-        _asking(arrival.tx, records.open_in(arrival.tx, session.id) if session else []) is not None
-    )
-
-
-def _asking(tx: Transaction, runs: list[Row]) -> str | None:
+def _answers_one_of(arrival: Arrival, runs: list[Row]) -> str | None:
+    """The session of the run whose question this answers. What has no words answers none."""
+    if not (arrival.message.text or arrival.message.subject):
+        return None
     for run in runs:
-        if (ask := asks.pending(tx, run.id)) and ask.kind == "question":
+        if (ask := asks.pending(arrival.tx, run.id)) and ask.kind == "question":
             return str(run.session_id)
     return None
 

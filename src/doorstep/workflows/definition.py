@@ -109,6 +109,8 @@ class Workflow:
         try:
             self._refuse_what_is_costly(text)
             node = yaml.compose(text, yaml.BaseLoader)
+            if node and not isinstance(node, yaml.MappingNode):
+                raise self._broken_by(node, "Write the front matter as keys, as in `on: manual`.")
             return Front.model_validate(self._plain(node, ()) if node else {})
         except yaml.YAMLError as error:
             mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)

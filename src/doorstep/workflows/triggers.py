@@ -49,7 +49,7 @@ class OnEvent(Section):
     """Every filter that is given must hold. One with several values holds if any of them does."""
 
     name: Choices = []
-    surface: Annotated[list[Name], OneOrMore] = []
+    surface: Annotated[list[Name], OneOrMore, AfterValidator(_not_blank)] = []
     where: dict[str, Choices] = {}
     """Values in the event's data, by dotted path."""
 
@@ -76,7 +76,7 @@ class OnMessage(OnEvent):
         if message is None or not super().matches(seen):
             return False
         identity = message.sender.identity.lower()
-        if self.sender and not any(fnmatchcase(identity, one.lower()) for one in self.sender):
+        if self.sender and not any(_is_like(identity, one) for one in self.sender):
             return False
         if self.chat and message.chat not in self.chat:
             return False
@@ -161,6 +161,11 @@ class Trigger(Section):
     def matches(self, seen: Occurrence) -> bool:
         wanted = self.message or self.event
         return wanted is not None and wanted.matches(seen)
+
+
+def _is_like(identity: str, pattern: str) -> bool:
+    """Only `*` is special, since an identity such as `dependabot[bot]` may hold the others."""
+    return fnmatchcase(identity, pattern.lower().replace("[", "[[]").replace("?", "[?]"))
 
 
 def _has(text: str | None, words: list[str]) -> bool:
