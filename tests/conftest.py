@@ -1,16 +1,25 @@
+import gc
 import os
 import re
+import shutil
 import time
+from pathlib import Path
 
 import pytest
 
 from doorstep import clock
 from doorstep.app import serving as app_serving
+from doorstep.store.migrations import upgrade
+from doorstep.store.opening import database_url
 from rig.fakes import serving
 from rig.fakes.model import FakeModel
 from rig.fakes.telegram import FakeTelegram
 from tests.harness import Door, missing
-from tests.postgres import Postgres, find_binaries
+from tests.postgres import MIGRATED, Postgres, find_binaries
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every collection would walk all the libraries that the tests have imported
 
 
 @pytest.fixture(autouse=True)
@@ -35,14 +44,26 @@ def postgres():
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def database(request):
-    """The `database` setting, for an empty database of each kind in turn."""
+    """The `database` setting, for a database of each kind in turn.
+
+    A `door` gets a copy of a migrated one, which saves most of a short test's time. Others get an
+    empty one.
+    """
+    migrated = "door" in request.fixturenames
     if request.param == "sqlite":
         yield "sqlite:///doorstep.db"
     else:
         server = request.getfixturevalue("postgres")
-        url = server.create_database()
+        url = server.create_database(MIGRATED) if migrated else server.create_database()
         yield url
         server.drop_database(url)
+
+
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    url = database_url("sqlite:///doorstep.db", tmp_path_factory.mktemp("migrated"))
+    upgrade(url)
+    return url.database
 
 
 @pytest.fixture
@@ -58,7 +79,7 @@ def move_clock(monkeypatch):
 
 
 @pytest.fixture
-async def door(tmp_path, database, move_clock, monkeypatch):
+async def door(tmp_path, database, migrated_sqlite, move_clock, monkeypatch):
     """A configured Doorstep that has not been started."""
     monkeypatch.setattr(app_serving, "RUNS_DRAIN_SECONDS", 0.2)  # tests leave runs hanging
     telegram, model = FakeTelegram(), FakeModel()
@@ -66,5 +87,7 @@ async def door(tmp_path, database, move_clock, monkeypatch):
         door = Door(
             tmp_path / "home", database, telegram, telegram_url, model, model_url, move_clock
         )
+        if database.startswith("sqlite"):
+            Path(shutil.copy(migrated_sqlite, door.home)).chmod(0o600)
         yield door
         await door.close()

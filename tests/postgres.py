@@ -10,6 +10,10 @@ from pathlib import Path
 
 import psycopg
 
+from doorstep.store.migrations import upgrade
+from doorstep.store.opening import database_url
+
+MIGRATED = "migrated"
 PLACES = ["usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql*/bin"]
 
 
@@ -33,6 +37,8 @@ class Postgres:
         self._numbers = count()
         self._run("initdb", "--no-sync", "--auth=trust", "--username=doorstep", "--encoding=UTF8")
         self.start()
+        self._execute(f"CREATE DATABASE {MIGRATED}")
+        upgrade(database_url(self._url(MIGRATED), self._folder))
 
     def start(self):
         options = f"-c listen_addresses= -k {self._folder} -c fsync=off -c max_connections=200"
@@ -45,9 +51,9 @@ class Postgres:
         self.stop()
         shutil.rmtree(self._folder)
 
-    def create_database(self):
+    def create_database(self, template="template1"):
         name = f"test_{next(self._numbers)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self._url(name)
 
     def drop_database(self, url):

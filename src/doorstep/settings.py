@@ -2,8 +2,8 @@
 
 import os
 import tomllib
-from functools import cached_property
-from importlib.metadata import entry_points
+from functools import cache, cached_property
+from importlib.metadata import EntryPoints, distributions
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -28,11 +28,17 @@ _VARIABLES = {
 }
 
 
+@cache
+def _registered() -> EntryPoints:
+    """Looking reads a file of every installed package, so it is done once."""
+    return EntryPoints(point for found in distributions() for point in found.entry_points)
+
+
 def _by_kind(group: str) -> BeforeValidator:
     """Check a table against the class that is registered for its `kind`."""
 
     def parse(table: Any) -> Any:
-        kinds = entry_points(group=group)
+        kinds = _registered().select(group=group)
         kind = table.get("kind") if isinstance(table, dict) else None
         if not isinstance(kind, str):
             raise ValueError(f"needs a `kind`. {suggest('', kinds.names)}")
