@@ -9,6 +9,7 @@ from doorstep.access import pairing
 from doorstep.app.installation import open_installation
 from doorstep.channels.contract import Sender
 from doorstep.config.home import write_private
+from doorstep.outbox.queue import Recipient
 from rig.fakes.telegram import TOKEN
 from tests.cli.command import on_postgres, on_sqlite
 from tests.harness import free_port, until
@@ -58,7 +59,9 @@ async def test_the_welcome_has_a_code_until_a_browser_is_paired(doorstep):
         terminal.process.send_signal(signal.SIGINT)
         assert await terminal.process.wait() == 0
     async with open_installation(doorstep.home) as home:
-        assert await home.store.run(pairing.redeem, home.settings, "web", code, Sender("1"), "1")
+        assert await home.store.run(
+            pairing.redeem, home.settings, code, "web", Sender("1"), Recipient("web", "1")
+        )
     async with doorstep.on_terminal("serve", "--welcome") as terminal:
         await terminal.expect("To pair another browser")
         assert "Pairing code" not in terminal.screen
