@@ -12,7 +12,7 @@ from doorstep.settings import Settings
 from doorstep.store import Row, Transaction, tables
 
 ACCOUNT = "web"
-SENDER_NAME = "a browser"
+SENDER_NAME = "in a browser"  # shown after "Web user"
 
 
 @dataclass(frozen=True, slots=True)
