@@ -97,6 +97,7 @@ MISTAKES = [
     ("on: manual\nagent: asistant", 3, "Did you mean `assistant`?"),
     ("on: manual\nanswer: slack", 3, "no surface `slack`"),
     ("on: manual\nruns-as: Nobody", 3, "no person `Nobody`"),
+    ("on: manual\nruns-as: Kim", 3, "people set Kim --scope workflow:one`"),
     ("on:\n  - manual\n  - after: nothing", 4, "no workflow `nothing`"),
     ("on:\n  message:\n    chat: C1\n    surface: telgram", 5, "Did you mean `telegram`?"),
     ("on:\n  message:\n    contains: “urgent”", 4, "curly"),
@@ -120,6 +121,7 @@ MISTAKES = [
 @on_one_database
 async def test_a_mistake_is_reported_with_its_line_and_remedy(door):
     await door.open()
+    await door.add_person("Kim")
 
     async def problem(path):
         return await door.store.run(

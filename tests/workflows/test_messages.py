@@ -6,7 +6,7 @@ import pytest
 
 from doorstep import clock, offboarding, trace
 from doorstep.channels.contract import Event, Inbound, Sender
-from doorstep.errors import Forbidden, NotFound
+from doorstep.errors import Conflict, Forbidden, NotFound
 from doorstep.ingress.gate import Gate
 from doorstep.store import tables
 from doorstep.workflows.firings import UNTRUSTED
@@ -215,7 +215,7 @@ async def test_by_hand_takes_the_scope_and_a_manual_trigger(door, begin):
     for name, who, refusal in (
         ("tidy", "Kim", NotFound),
         ("sort", "Sam", Forbidden),
-        ("lent", "Sam", Forbidden),
+        ("lent", "Sam", Conflict),
     ):
         with pytest.raises(refusal):
             await start_by_hand(door, name, who)

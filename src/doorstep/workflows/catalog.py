@@ -7,13 +7,14 @@ import stat
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import select
 
 from doorstep import audit
 from doorstep.access import ADMISSION, people
-from doorstep.access.actors import Actor
+from doorstep.access.actors import Actor, held_scopes
 from doorstep.errors import ConfigError, Conflict, NotFound, Unavailable, suggest
 from doorstep.runs.records import FIRINGS
 from doorstep.scopes import ADMIN, RUN_READ
@@ -96,10 +97,7 @@ def problem_with(
     try:
         workflow = _parsed(file.name, file.source)
         workflow.check(settings, siblings)
-        runs_as = workflow.front.runs_as
-        if runs_as and not people.lookup(tx, runs_as):
-            remedy = "Give a name, email or id from `doorstep people list`."
-            raise workflow.broken_at(("runs_as",), f"There is no person `{runs_as}`. {remedy}")
+        _check_runs_as(tx, settings, workflow)
     except Broken as broken:
         return Problem(broken.line, storable(broken.message))
     except Unavailable:
@@ -170,6 +168,19 @@ def listing(tx: Transaction, actor: Actor) -> list[Row]:
 def next_due(workflow: "Workflow", after: float) -> float | None:
     schedules = [trigger.schedule for trigger in workflow.front.on if trigger.schedule]
     return min((schedule.next_after(after) for schedule in schedules), default=None)
+
+
+def _check_runs_as(tx: Transaction, settings: Settings, workflow: "Workflow") -> None:
+    if (runs_as := workflow.front.runs_as) is None:
+        return
+    if not (person := people.lookup(tx, runs_as)):
+        remedy = "Give a name, email or id from `doorstep people list`."
+        raise workflow.broken_at(("runs_as",), f"There is no person `{runs_as}`. {remedy}")
+    if workflow.scope not in held_scopes(settings, person):
+        command = f"doorstep people set {quote(runs_as)} --scope {workflow.scope}"
+        remedy = f"Run `{command}`, repeating `--scope` for each that they should keep."
+        cause = f"`{runs_as}` lacks the scope `{workflow.scope}`, so it can't start."
+        raise workflow.broken_at(("runs_as",), f"{cause} {remedy}")
 
 
 def _parsed(name: str, source: str) -> "Workflow":
