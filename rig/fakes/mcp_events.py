@@ -8,6 +8,7 @@ import argparse
 import asyncio
 import json
 import os
+import re
 import sys
 import uuid
 from datetime import UTC, datetime
@@ -25,6 +26,15 @@ DEFAULTS = {
     "trouble": {},  # by event or tool: hang, exit, error, refuse, or a key of CODES
     "lost_before": 0,  # a cursor before this offset is told of a gap
 }
+
+
+def verbatim(text):
+    """A value that leaves as this very text, for JSON that the SDK would refuse to write."""
+    return f"verbatim:{text.encode().hex()}"
+
+
+def _spelled_out(sent):
+    return re.sub(rb'"verbatim:(\w+)"', lambda found: bytes.fromhex(found[1].decode()), sent)
 
 
 class FakeEvents:
@@ -122,6 +132,7 @@ class FakeEvents:
         if tool != "read_messages":
             self.append("replies", arguments)
             return {"id": uuid.uuid4().hex}
+        self.append("fetches", arguments)
         place = arguments["conversation"], arguments.get("thread")
         newest = [m for m in reversed(messages) if (m["conversation"], m["thread"]) == place]
         start = int(arguments.get("cursor", 0))
@@ -209,15 +220,28 @@ def http_app(fake, dialect, token=None):
     app = build_server(fake, dialect).streamable_http_app(json_response=dialect == "sep")
 
     async def guarded(scope, receive, send):
+        async def send_verbatim(part):
+            if "headers" in part:
+                part["headers"] = [one for one in part["headers"] if one[0] != b"content-length"]
+            await send(part | {"body": _spelled_out(part["body"])} if "body" in part else part)
+
         headers = Headers(raw=scope.get("headers", []))
         if scope["type"] == "http" and token and headers.get("authorization") != f"Bearer {token}":
             await Response(status_code=401)(scope, receive, send)
         elif dialect == "sketch" and headers.get("mcp-protocol-version", "") >= "2026":
             await Response(status_code=400)(scope, receive, send)  # it knows only the handshake
         else:
-            await app(scope, receive, send)
+            await app(scope, receive, send_verbatim)
 
     return guarded
+
+
+class _Stdout:
+    async def write(self, line):
+        sys.stdout.buffer.write(_spelled_out(line.encode()))
+
+    async def flush(self):
+        sys.stdout.buffer.flush()
 
 
 async def _serve_stdio(fake, dialect):
@@ -226,7 +250,7 @@ async def _serve_stdio(fake, dialect):
 
     server = build_server(fake, dialect)
     options = server.create_initialization_options()
-    async with stdio_server() as streams:
+    async with stdio_server(stdout=_Stdout()) as streams:
         if dialect == "sep":
             await server.run(*streams, options)
         else:

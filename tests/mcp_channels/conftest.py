@@ -61,7 +61,7 @@ async def open_mcp(tmp_path):
 
     def open_mcp(**table):
         token = {"token_file": "bearer.token"} if "url" in table else {}
-        table = {"kind": "mcp", "channels": ["slack"]} | token | table
+        table = {"kind": "mcp", "channels": ["slack", "email"]} | token | table
         opened.append(McpSettings(**table).open(Secrets(tmp_path)))
         return opened[-1]
 

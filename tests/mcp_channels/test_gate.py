@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from doorstep.config.home import write_private
-from rig.fakes.mcp_events import PLAIN, SLACK, http_app
+from rig.fakes.mcp_events import PLAIN, SLACK, http_app, verbatim
 from tests.harness import until
 from tests.mcp_channels.support import BEARER, serving_mcp
 
@@ -88,6 +88,20 @@ async def test_a_repeat_counts_once_and_a_gap_is_reported(url, door, front, fake
     assert len(await door.rows("firings")) == 2
     assert len(await door.rows("receipts", reason="event.gap")) == 1
     assert f"A gap in {PLAIN}" in caplog.text
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+async def test_one_stuck_subscription_shows_in_the_status(url, door, front, fake):
+    await front.start(url=url)
+    fake.put(data={"text": verbatim("not JSON")})
+
+    await until(lambda: door.rows("devices", fault="channel.bad_response"))
+    assert await front.verdict(fake.slack("U1", "Still read")) == UNPAIRED
+    status = await front.status()
+    assert status.health == "failing" and PLAIN in status.advice and "Remove it" in status.advice
+
+    fake.events.write_text(fake.events.read_text().replace("verbatim:", "repaired:"))
+    await until(lambda: door.rows("devices", id="hub", fault=None))
 
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)

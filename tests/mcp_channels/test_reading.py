@@ -7,9 +7,9 @@ import pytest
 from pydantic import ValidationError
 
 from doorstep.channels.contract import ChannelError, Chunk, Event, Fault, Never, Sent, Unknown, Wait
-from doorstep.channels.mcp import McpSettings, server, subscription
+from doorstep.channels.mcp import McpSettings, server, subscription, texts
 from doorstep.channels.mcp.events import MAX_DEPTH, MAX_EVENT_BYTES
-from rig.fakes.mcp_events import EMAIL, PLAIN, SLACK, http_app
+from rig.fakes.mcp_events import EMAIL, PLAIN, SLACK, http_app, verbatim
 from tests.mcp_channels.support import BEARER, serving_mcp
 
 
@@ -62,7 +62,7 @@ async def test_bad_events_are_skipped_and_passed(fake, listen):
     for raw in (None, "text", {"data": {}}, {"eventId": True}, {"eventId": "1", "data": [1]}):
         fake.put_raw(PLAIN, raw)
     fake.put(data=nested(MAX_DEPTH))
-    for _ in range(20):  # together, more than one answer may hold
+    for _ in range(20):
         fake.put(data={"text": "x" * MAX_EVENT_BYTES})
     fake.put(eventId="é" * 1000 + "1", timestamp="soon")
     fake.put(eventId="é" * 1000 + "2", data={"nul": "\0"})
@@ -75,22 +75,45 @@ async def test_bad_events_are_skipped_and_passed(fake, listen):
     assert len(one.update_id) < 100
 
 
-@pytest.mark.parametrize("transport", ["http", "stdio"])
-async def test_an_event_that_spoils_its_whole_answer_leaves_a_gap(
-    fake, listen, monkeypatch, transport
-):
+@pytest.mark.parametrize("transport", ["json", "event stream", "stdio"])
+async def test_an_event_that_the_sdk_refuses_costs_only_itself(fake, listen, stack, transport):
     place = {"command": fake.command()} if transport == "stdio" else {}
+    if transport == "event stream":
+        place = {"url": await stack.enter_async_context(serving_mcp(http_app(fake, "sketch")))}
     reading = await listen(1, events=[PLAIN], **place)
-    if place:  # the answer is never matched with its call
-        monkeypatch.setattr(server, "CALL_SECONDS", 0.5)
-    fake.put(data={"n": 1})
-    fake.put(data=nested(220))
-
-    before, gap = await reading.take(2)
+    for depth in (150, 194, 197, 220, 5000):
+        fake.put(data={"deep": verbatim("[" * depth + '"]"' + "]" * depth)})
+        assert (await reading.one()).reason == "event.too_deep"
+    fake.put(data={"text": verbatim(r'"\ud83d \ud83d\ude00 \\ud83d \u2028"')})
+    fake.put(sender={"channel": "slack", "identity": verbatim(r'"U\ud83d"')})
+    fake.put(data={"text": "x" * (5 << 20)})
+    fake.put(data={"n": verbatim("9" * 5000)})
     fake.put(data={"n": 2})
 
-    assert (before.data, gap.reason) == ('{"n": 1}', "event.gap")
-    assert (await reading.one()).data == '{"n": 2}'
+    halved, nobody, large, number, last = await reading.take(5)
+
+    assert json.loads(halved.data) == {"text": "\ufffd \U0001f600 \\ud83d \u2028"}
+    assert (nobody.reason, large.reason) == ("event.bad_sender", "event.too_large")
+    assert (number.data, last.data) == ('{"n": null}', '{"n": 2}')
+    await reading.channel.close()
+
+
+@pytest.mark.parametrize("dialect", ["sketch", "sep"])
+async def test_an_unreadable_answer_is_never_skipped(fake, listen, stack, monkeypatch, dialect):
+    url = await stack.enter_async_context(serving_mcp(http_app(fake, dialect)))
+    with monkeypatch.context() as patch:
+        patch.setattr(server, "MAX_ANSWER_BYTES", 10_000)
+        reading = await listen(1, url=url, events=[PLAIN])
+    for text in ("before", "x" * 20_000, "behind"):
+        fake.put(data={"text": text})
+
+    assert "before" in (await reading.one()).data
+    with pytest.raises(ChannelError, match="Remove it at the server"):
+        await reading.one()
+    await reading.channel.close()
+    await reading.channel.connect()
+    assert "behind" in (await reading.take(2))[1].data
+    await reading.channel.close()
 
 
 @pytest.mark.parametrize("trouble", ["hang", "forbidden"])
@@ -152,7 +175,7 @@ async def test_the_messaging_contract_needs_no_mapping(fake, listen):
         ("In private", True, True),
         ("In public", False, True),
         ("In its thread", False, False),
-        ("By mail", False, True),
+        ("By mail", True, True),
     ]
     assert [one.text for one in chatter] == [f"Chatter {number}" for number in range(60)]
     assert public.thread == threaded.thread == asked["data"]["ts"]
@@ -163,7 +186,7 @@ async def test_the_messaging_contract_needs_no_mapping(fake, listen):
 
 async def test_a_failing_fetch_loses_nothing_and_does_not_block_for_ever(fake, listen, move_clock):
     reading = await listen(1, events=[EMAIL])
-    for outage_ends, text in [(True, "Kept"), (False, "")]:
+    for outage_ends, expected in [(True, ("Kept", None)), (False, ("", texts.UNAVAILABLE))]:
         fake.configure(trouble={"read_messages": "refuse"})
         fake.mail("sam@example.com", "Kept")
         with pytest.raises(ChannelError):
@@ -171,9 +194,57 @@ async def test_a_failing_fetch_loses_nothing_and_does_not_block_for_ever(fake, l
         if outage_ends:
             fake.configure(trouble={})
         else:
-            move_clock(subscription.TEXT_PATIENCE_SECONDS)
+            move_clock(texts.PATIENCE_SECONDS)
         await reading.channel.connect()
-        assert (await reading.one()).text == text
+        mail = await reading.one()
+        assert (mail.text, mail.unreadable) == expected
+
+
+async def test_a_bad_text_costs_only_its_own_message(fake, listen):
+    reading = await listen(1, events=[EMAIL])
+    for text in ("Before", "x" * (5 << 20), "Half \ud83d", ["no text"], "Behind"):
+        fake.mail("sam@example.com", text)
+
+    assert [one.unreadable or one.text for one in await reading.take(5)] == [
+        "Before",
+        texts.TOO_LARGE,
+        "Half \ufffd",
+        texts.UNREADABLE,
+        "Behind",
+    ]
+
+
+async def test_a_text_over_the_limit_of_an_answer_blocks_no_later_mail(fake, listen, monkeypatch):
+    monkeypatch.setattr(server, "MAX_ANSWER_BYTES", 10_000)
+    reading = await listen(1, events=[EMAIL])
+    fake.mail("eve@example.com", "x" * 20_000)
+    fake.mail("sam@example.com", "Behind")
+    large, behind = await reading.take(2)
+    assert (large.unreadable, behind.text) == (texts.UNREADABLE, "Behind")
+
+
+async def test_nothing_is_fetched_for_a_sender_who_cannot_be_believed(fake, listen):
+    reading = await listen(1, events=[EMAIL])
+    fake.mail("eve@example.com", "Hi", channel="other")
+    for dkim in (None, {"result": "pass", "domain": "example.net"}):
+        fake.mail("eve@example.com", "Hi", dkim=dkim)
+    await reading.take(3)
+    assert not fake.lines("fetches")
+
+
+async def test_a_mail_is_never_answered_in_its_folder(fake, listen):
+    reading = await listen(1, events=[EMAIL])
+    fake.mail("sam@example.com", "Hi")
+    kim = fake.mail("kim@example.com", "Hi")
+    fake.put(EMAIL, kim["data"] | {"conversation": "to-kim"}, sender=kim["sender"])
+    *unanswerable, answerable = mails = await reading.take(3)
+
+    assert all(one.direct and one.text == "Hi" for one in mails)
+    assert [one.chat for one in mails] == ["email/sam@example.com", *["email/kim@example.com"] * 2]
+    for mail in unanswerable:
+        assert await reading.channel.send(mail.address, Chunk("No")) == Never(Fault.REJECTED)
+    assert await reading.channel.send(answerable.address, Chunk("Yes")) == Sent()
+    assert fake.replies == [{"conversation": "to-kim", "text": "Yes"}]
 
 
 async def test_chats_are_apart_by_channel_and_sender(fake, listen):

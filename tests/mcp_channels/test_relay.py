@@ -8,6 +8,7 @@ from mcp import Client, MCPError, types
 from pydantic import SecretStr
 
 from doorstep.channels.contract import Chunk, Sent
+from doorstep.channels.email.refusals import ADVICE, Refusal
 from doorstep.channels.mcp import wire
 from doorstep.config.home import CONFIG_FILE
 from doorstep.mcp_client.transports import over_http
@@ -19,6 +20,7 @@ from tests.channels.reading import Reading
 from tests.cli.command import Command
 from tests.harness import DOORSTEP, until
 from tests.mail.fake import AGENT
+from tests.mail.letters import draft
 from tests.mcp_channels.support import BEARER, relay_config, relaying
 from tests.slack.fixtures import TOKEN_FILES, write_tokens
 
@@ -141,6 +143,24 @@ async def test_mail_carries_its_dkim_and_unverified_mail_is_not_offered(
         assert await reading.channel.send(mail.address, Chunk("Thanks")) == Sent()
         assert fake_mail.shown() == ["Thanks"]
         await reading.channel.close()
+
+
+@on_sqlite
+async def test_the_sender_of_an_unreadable_mail_is_told(
+    tmp_path, fake_mail, door, front, stack, monkeypatch
+):
+    monkeypatch.setattr("doorstep.channels.email.channel.IDLE_SECONDS", 0.01)
+    table = {"kind": "email", "address": AGENT, "receiver": "gmail"} | fake_mail.settings
+    url = await stack.enter_async_context(relaying(tmp_path, table))
+    await front.start(1, url=url, token_file="bearer.token")
+    fake_mail.say(1, f"pair {(await door.mint(surface='hub')).code}")
+    await until(fake_mail.shown)
+
+    fake_mail.put(draft("", sender="person1@home.example", subject=None))
+
+    await until(lambda: ADVICE[Refusal.EMPTY] in fake_mail.shown())
+    assert await door.rows("receipts", reason=Refusal.EMPTY.code)
+    await door.stop()
 
 
 async def test_replies_go_redacted_and_split_to_issued_conversations_alone(bot_api, telegram_relay):

@@ -1,13 +1,10 @@
 """Whether a sender's identity can be believed at all. It is asked before any link is looked up."""
 
-import re
 from collections.abc import Collection
 
 from doorstep.channels import dkim
 from doorstep.channels.contract import Dkim, Sender
 from doorstep.settings import Settings
-
-_MAIL_CHANNEL = re.compile(r"(.*[._-])?e?mail([._-].*)?")
 
 
 def doubt(
@@ -18,7 +15,7 @@ def doubt(
         return "sender.channel_not_given"
     surface = settings.surfaces.get(channel)
     own_kind = surface.kind if surface and surface.kind != "mcp" else None
-    is_mail = own_kind == "email" if own_kind else _MAIL_CHANNEL.fullmatch(channel)
+    is_mail = own_kind == "email" if own_kind else dkim.is_named_for_mail(channel)
     if (is_mail or sender.dkim) and not dkim.vouches_for(
         sender.dkim or Dkim("none"), sender.identity
     ):

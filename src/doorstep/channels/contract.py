@@ -126,6 +126,8 @@ class Batch:
     """Stored with the receipts, and given to the next `read`."""
     more: bool = False
     """The service has further updates ready."""
+    trouble: "ChannelError | None" = None
+    """Why a part of the surface can't be read, though the rest can. Shown in its status."""
 
 
 class Fault(StrEnum):

@@ -1,5 +1,6 @@
 """The one rule by which a mail's From address is believed."""
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,12 @@ from doorstep.channels.contract import Dkim
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
+
+_MAIL_CHANNEL = re.compile(r"(.*[._-])?e?mail([._-].*)?")
+
+
+def is_named_for_mail(channel: str) -> bool:
+    return _MAIL_CHANNEL.fullmatch(channel) is not None
 
 
 def vouches_for(dkim: Dkim, address: str) -> bool:

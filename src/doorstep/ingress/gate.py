@@ -49,6 +49,8 @@ class Gate:
                 item = replace(item, unfinished=True)
             self.receive(tx, item)
         surfaces.record_read(tx, self.surface_id, batch.cursor)
+        if trouble := batch.trouble:
+            surfaces.record_fault(tx, self.surface_id, trouble.fault, trouble.advice)
 
     def receive(self, tx: Transaction, item: Inbound | Event | Skipped) -> Verdict | None:
         """None for an update that has a receipt already, which changes nothing."""

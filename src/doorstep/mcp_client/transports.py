@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,10 +17,12 @@ from pydantic import SecretStr
 
 from doorstep.config.secrets import MAX_SECRET_BYTES
 from doorstep.config.section import is_loopback
+from doorstep.mcp_client.lenient import STDIO_ENCODING, MendedBody, MendedEvents
 from doorstep.mcp_client.settings import McpServerSettings
 
 MAX_HTTP_MESSAGE_BYTES = 4 << 20
 LOGGED_STDERR_CHARS = 2000
+MENDING_GROWTH = 6  # a control character becomes an escape
 
 Transport = AbstractAsyncContextManager[Any]
 
@@ -42,7 +45,11 @@ class Stderr(asyncio.Protocol):
 
 @asynccontextmanager
 async def over_stdio(
-    settings: McpServerSettings, secret_env: Mapping[str, SecretStr], stderr: Stderr
+    settings: McpServerSettings,
+    secret_env: Mapping[str, SecretStr],
+    stderr: Stderr,
+    *,
+    lenient: bool = False,
 ) -> AsyncIterator[Any]:
     # The SDK adds HOME, PATH, USER and the like, and nothing else of ours.
     env = settings.env | {key: secret.get_secret_value() for key, secret in secret_env.items()}
@@ -56,6 +63,7 @@ async def over_stdio(
             args=arguments,
             env=env,
             cwd=settings.cwd.expanduser() if settings.cwd else empty,
+            encoding=STDIO_ENCODING if lenient else "utf-8",
         )
         with closing(pipe):
             async with stdio_client(child, errlog) as streams:
@@ -64,7 +72,12 @@ async def over_stdio(
 
 @asynccontextmanager
 async def over_http(
-    url: str, token: SecretStr | None, auth: httpx2.Auth | None = None
+    url: str,
+    token: SecretStr | None,
+    auth: httpx2.Auth | None = None,
+    *,
+    max_bytes: int = MAX_HTTP_MESSAGE_BYTES,
+    lenient: bool = False,
 ) -> AsyncIterator[Any]:
     headers = {"Accept-Encoding": "identity"}
     if token:
@@ -74,34 +87,40 @@ async def over_http(
         auth=auth,
         timeout=httpx2.Timeout(10, read=None),  # a call has a deadline of its own
         trust_env=not is_loopback(urlsplit(url).hostname or ""),  # for proxies
-        event_hooks={"response": [_bound_body]},
+        event_hooks={"response": [partial(_wrap_body, max_bytes, lenient)]},
     )
     transport = streamable_http_client(
-        url, http_client=client, max_sse_event_size=MAX_HTTP_MESSAGE_BYTES
+        url, http_client=client, max_sse_event_size=max_bytes * (MENDING_GROWTH if lenient else 1)
     )
     async with client, transport as streams:
         yield streams
 
 
 class _BoundedBody(httpx2.AsyncByteStream):
-    def __init__(self, body: httpx2.AsyncByteStream) -> None:
+    def __init__(self, body: httpx2.AsyncByteStream, max_bytes: int) -> None:
         self._body = body
+        self._max_bytes = max_bytes
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for chunk in self._body:
             size += len(chunk)
-            if size > MAX_HTTP_MESSAGE_BYTES:
-                raise httpx2.StreamError(f"it is over {MAX_HTTP_MESSAGE_BYTES >> 20} MiB")
+            if size > self._max_bytes:
+                raise httpx2.StreamError(f"it is over {self._max_bytes >> 20} MiB")
             yield chunk
 
     async def aclose(self) -> None:
         await self._body.aclose()
 
 
-async def _bound_body(response: httpx2.Response) -> None:
+async def _wrap_body(max_bytes: int, lenient: bool, response: httpx2.Response) -> None:
     """The SDK bounds each event of a stream, but would read, and inflate, any other body."""
     response.headers.pop("Content-Encoding", None)
     streamed = response.headers.get("Content-Type", "").lower().startswith("text/event-stream")
-    if not streamed and isinstance(response.stream, httpx2.AsyncByteStream):
-        response.stream = _BoundedBody(response.stream)
+    if not isinstance(response.stream, httpx2.AsyncByteStream):
+        return
+    if not streamed:
+        bounded = _BoundedBody(response.stream, max_bytes)
+        response.stream = MendedBody(bounded) if lenient else bounded
+    elif lenient:
+        response.stream = MendedEvents(response.stream, max_bytes)

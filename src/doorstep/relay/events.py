@@ -1,6 +1,6 @@
 """A channel's message as an MCP event."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from doorstep import clock
@@ -23,6 +23,7 @@ _FIELDS = {
     "mentioned": ("boolean", "It is meant for the bot, in a chat where that may answer."),
     "forwarded": ("boolean", "The sender passed this on, and did not write it."),
     "hasMedia": ("boolean", "It came with files, which are left out."),
+    "unreadable": ("object", "Why it has no text: a `reason` code, and `advice` for the sender."),
     "unfinished": ("boolean", "More of it is probably on its way."),
 }
 EVENT_TYPE = wire.EventType(
@@ -68,6 +69,7 @@ class Translator:
             "mentioned": message.addressed and message.chat_allowed,
             "forwarded": message.quoted,
             "hasMedia": message.has_media,
+            "unreadable": message.unreadable and asdict(message.unreadable),
             "unfinished": message.unfinished,
         }
         when = f".{message.sent_at:.0f}" if self.ids_recur else ""

@@ -1,6 +1,7 @@
 """Reads one event. Nothing about its shape is taken on trust."""
 
 import json
+import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -11,20 +12,24 @@ from pydantic import ValidationError
 
 from doorstep import clock
 from doorstep.channels.claims import Claim
-from doorstep.channels.contract import Event, Inbound, Skip, Skipped
+from doorstep.channels.contract import Event, Inbound, Skip, Skipped, Unreadable
 from doorstep.channels.mcp import McpSettings
 from doorstep.text import storable
 
 MAX_EVENT_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_KEY_PART = 200
+MAX_ADVICE_CHARACTERS = 300
+MAIL = "email.received"
+UNREADABLE = Unreadable("text.unreadable", "I can't read that message. Send it as plain text.")
 
 Id = str | int
 Json = dict[str, Any]
 
 _ABSENT = object()
+_REASON = re.compile(r"[a-z_]{1,30}\.[a-z_]{1,30}")
 # The messaging contract's two events that hold no text, each with the field that names its message.
-_MESSAGE_IDS = {"message.received": "ts", "email.received": "id"}
+_MESSAGE_IDS = {"message.received": "ts", MAIL: "id"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +61,8 @@ def read_event(raw: Any, update_id: str, name: str, settings: McpSettings) -> It
     try:
         claim = Claim.model_validate(sender)
     except ValidationError:
+        return Skipped(update_id, Skip.UNREADABLE, "event.bad_sender")
+    if "\ufffd" in claim.identity:  # it was mended, and so may stand for several people
         return Skipped(update_id, Skip.UNREADABLE, "event.bad_sender")
     return _message(raw, data, event, claim, settings)
 
@@ -90,15 +97,14 @@ def _message(
     raw: Json, data: Json, event: Event, claim: Claim, settings: McpSettings
 ) -> Inbound | WithoutText:
     mapping, sender = settings.mapping, claim.sender()
-    conversation = _first_id(
-        raw, mapping.conversation, "data.conversation", "data.channel", "data.folder"
-    )
+    conversation = _first_id(raw, mapping.conversation, "data.conversation", "data.channel")
     thread = _first_id(raw, mapping.thread, "data.thread", "data.threadTs")
+    is_mail = event.name == MAIL
     if mapping.direct:
         direct = _at(raw, mapping.direct) is True
     else:
-        direct = data.get("direct") is True or data.get("channelType") == "im"
-    direct = direct and conversation is not None
+        direct = data.get("direct", is_mail) is True or data.get("channelType") == "im"
+    direct = direct and (is_mail or conversation is not None)
     # In a Slack channel, an answer starts a thread under its message.
     starts_thread = thread is None and not direct and "channelType" in data
     answer_in = _id(data.get("ts")) if starts_thread else thread
@@ -106,7 +112,8 @@ def _message(
         sender = replace(sender, address=_address(in_private, None))
 
     chat = _first_id(raw, mapping.conversation, "data.chat")
-    chat = conversation if chat is None else chat
+    if chat is None and not (is_mail and direct):
+        chat = conversation
     whose = sender.identity if direct or chat is None else None
     text = _text(_at(raw, mapping.text))
     message = Inbound(
@@ -124,12 +131,25 @@ def _message(
         addressed=direct or data.get("mentioned") is not False,
         quoted=data.get("forwarded") is True,
         has_media=data.get("hasMedia") is True,
+        unreadable=_unreadable(data.get("unreadable")),
         unfinished=data.get("unfinished") is True,
     )
     message_id = _id(data.get(_MESSAGE_IDS[event.name])) if event.name in _MESSAGE_IDS else None
-    if text is None and conversation is not None and message_id is not None:
-        return WithoutText(message, conversation, thread, message_id)
+    # A folder holds everybody's mail, so it is a place to fetch from and never one to answer in.
+    folder = _id(data.get("folder")) if is_mail else None
+    kept_in = conversation if folder is None else folder
+    if text is None and not message.unreadable and kept_in is not None and message_id is not None:
+        return WithoutText(message, kept_in, thread, message_id)
     return message
+
+
+def _unreadable(said: object) -> Unreadable | None:
+    if not isinstance(said, dict):
+        return None
+    reason, advice = _text(said.get("reason")) or "", _text(said.get("advice")) or ""
+    if _REASON.fullmatch(reason) and 0 < len(advice.strip()) <= MAX_ADVICE_CHARACTERS:
+        return Unreadable(reason, " ".join(advice.split()))
+    return UNREADABLE
 
 
 def _address(conversation: Id | None, thread: Id | None) -> str:

@@ -38,14 +38,20 @@ class Detail(BaseModel):
 
 class Failure(ChannelError):
     def __init__(
-        self, fault: Fault, *, answered: bool, unreadable: bool = False, retry_after: float = 0
+        self,
+        fault: Fault,
+        *,
+        answered: bool,
+        unreadable: bool = False,
+        retry_after: float = 0,
+        advice: str | None = None,
     ) -> None:
-        advice = f"{_ADVICE.get(fault, _OTHER_ADVICE)} The log has the detail."
+        advice = f"{advice or _ADVICE.get(fault, _OTHER_ADVICE)} The log has the detail."
         super().__init__(fault, advice, min(retry_after, LONGEST_PAUSE_SECONDS))
         self.answered = answered
         """The server is alive. A restart would not help, and could lose a backlog in its memory."""
         self.unreadable = unreadable
-        """The answer was too large, too deep, or not Unicode."""
+        """The answer was too large, or beyond mending."""
 
     @property
     def connection_lost(self) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 
-from doorstep.channels.contract import Batch
+from doorstep.channels.contract import Batch, ChannelError
 from doorstep.channels.mcp.subscription import Haul, Subscription
 
 IDLE_SECONDS = 15.0
@@ -33,14 +33,15 @@ class Inbox:
             if hauls:
                 cursors |= {key: haul.cursor for key, haul in hauls.items()}
                 items = [item for haul in hauls.values() for item in haul.items]
-                return Batch(items, json.dumps(cursors), any(haul.more for haul in hauls.values()))
+                more = any(haul.more for haul in hauls.values())
+                return Batch(items, json.dumps(cursors), more, self._trouble())
             failures = [one.failure for one in self._subscriptions if one.failure]
             if lost := [failure for failure in failures if failure.connection_lost]:
                 raise lost[0]
             if len(failures) == len(self._subscriptions):
                 raise failures[0]
             if time.monotonic() >= idle_at and not self._all_are_in_doubt():
-                return Batch([], cursor)
+                return Batch([], cursor, trouble=self._trouble())
 
     def hurry(self) -> None:
         """Only a poll can show that the server is gone, and the next may be minutes away."""
@@ -52,6 +53,14 @@ class Inbox:
         for poll in polls:
             poll.cancel()
         await asyncio.gather(*polls, return_exceptions=True)
+
+    def _trouble(self) -> ChannelError | None:
+        for one in self._subscriptions:
+            if failure := one.failure:
+                return ChannelError(
+                    failure.fault, f"Only partly read: `{one.key}` fails. {failure.advice}"
+                )
+        return None
 
     def _all_are_in_doubt(self) -> bool:
         """An empty batch counts as a sign of health, which a hung server must not give."""

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 START_SECONDS = 60.0
 CALL_SECONDS = 30.0
 MAX_NAME_CHARACTERS = 100
+# Far more than an event may hold, since only an answer that is read has a cursor to pass it by.
+MAX_ANSWER_BYTES = 64 << 20
 
 T = TypeVar("T")
 
@@ -49,7 +51,6 @@ class Server:
         self._stderr = Stderr()
         self._refusals = _Refusals()
         self._sound = False
-        self._lines_too_deep = 0
         self._last_logged = ""
 
     async def connect(self) -> None:
@@ -59,10 +60,11 @@ class Server:
         await self.close()
         settings, self._stderr = self._settings, Stderr()
         self._connection = OpenClient(
-            over_http(settings.url, self._token, self._refusals)
+            over_http(
+                settings.url, self._token, self._refusals, max_bytes=MAX_ANSWER_BYTES, lenient=True
+            )
             if settings.url
-            else over_stdio(settings, self._secret_env, self._stderr),
-            message_handler=self._note,
+            else over_stdio(settings, self._secret_env, self._stderr, lenient=True)
         )
 
         async def introduction(client: Client) -> str:
@@ -108,7 +110,7 @@ class Server:
             await asyncio.shield(self._connection.closed)
 
     async def _ask(self, request: Callable[[Client], Awaitable[T]], seconds: float) -> T:
-        connection, too_deep = self._connection, self._lines_too_deep
+        connection = self._connection
         if connection is None:
             raise Failure(Fault.UNREACHABLE, answered=False)
         try:
@@ -119,18 +121,11 @@ class Server:
             self._log(f"{describe(error)} {self._stderr.start.decode(errors='replace')}")
             if failure.fault is Fault.SERVER_ERROR and self._refusals.latest:
                 failure = Failure(Fault.UNAUTHORIZED, answered=True)
-            elif isinstance(error, TimeoutError) and self._lines_too_deep > too_deep:
-                failure = Failure(Fault.BAD_RESPONSE, answered=True, unreadable=True)
             if connection is self._connection and not failure.answered:
                 self._sound = False
         else:
             return result
         raise failure  # out here, it has no `__context__` that could quote the server
-
-    async def _note(self, message: object) -> None:
-        """Over stdio, the SDK can't tell whose answer such a line was, so that call times out."""
-        if isinstance(message, Exception) and "recursion limit" in str(message):
-            self._lines_too_deep += 1
 
     def _log(self, said: str) -> None:
         said = self._redact(said.strip())[:LOGGED_STDERR_CHARS]

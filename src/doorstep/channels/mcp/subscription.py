@@ -2,15 +2,14 @@
 
 import logging
 import time
-from collections import defaultdict
 from dataclasses import dataclass
 
-from doorstep import clock
-from doorstep.channels.contract import Skip, Skipped
-from doorstep.channels.mcp import McpSettings, Wanted, texts, wire
+from doorstep.channels.contract import Fault, Skip, Skipped
+from doorstep.channels.mcp import McpSettings, Wanted, wire
 from doorstep.channels.mcp.events import Item, WithoutText, digest, read_event, update_id_of
 from doorstep.channels.mcp.faults import Failure
-from doorstep.channels.mcp.server import Server
+from doorstep.channels.mcp.server import MAX_ANSWER_BYTES, Server
+from doorstep.channels.mcp.texts import Texts
 
 log = logging.getLogger(__name__)
 
@@ -20,8 +19,12 @@ USUAL_INTERVAL_SECONDS = 5.0
 LONGEST_INTERVAL_SECONDS = 300.0
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 60.0
-TEXT_PATIENCE_SECONDS = clock.HOUR
 GAP = "event.gap"
+
+_STUCK = (
+    f"The MCP server's next event is over {MAX_ANSWER_BYTES >> 20} MiB or is not JSON,"
+    " and later ones wait behind it. Remove it at the server."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +49,7 @@ class Subscription:
         self._wanted = wanted
         self._settings = settings
         self._pause = FIRST_PAUSE_SECONDS
-        self._texts_failing_since: float | None = None
+        self._texts = Texts(server, settings.channels)
 
     async def poll(self, cursor: str | None) -> Haul | None:
         """None after a failure, which leaves the cursor where it was."""
@@ -69,17 +72,14 @@ class Subscription:
         return Haul(items, cursor if page.cursor is None else page.cursor, more)
 
     async def _page(self, cursor: str | None) -> wire.Page:
-        """An event that the SDK can't parse takes its whole answer with it, the cursor too.
-
-        So events are then taken one at a time, and the only way past that one is to start from now.
-        """
+        """An unreadable answer hides its cursor too. Starting from now would lose what waits."""
         for size in (PAGE_SIZE, 1):
             try:
                 return await self._ask(cursor, size)
             except Failure as failure:
                 if not failure.unreadable:
                     raise
-        return (await self._ask(None, 1)).model_copy(update={"truncated": True})
+        raise Failure(Fault.BAD_RESPONSE, answered=True, advice=_STUCK)
 
     async def _ask(self, cursor: str | None, size: int) -> wire.Page:
         name, arguments = self._wanted.name, self._wanted.arguments
@@ -97,37 +97,15 @@ class Subscription:
             )
             for number, raw in enumerate(page.events or [])
         ]
-        fetched = await self._texts([one for one in read if isinstance(one, WithoutText)])
+        fetched = await self._texts.complete([one for one in read if isinstance(one, WithoutText)])
         items = [
-            fetched.get(one.message.update_id, one.message) if isinstance(one, WithoutText) else one
-            for one in read
+            fetched[one.message.update_id] if isinstance(one, WithoutText) else one for one in read
         ]
         if page.truncated:
             log.warning("A gap in %s of %s: events were lost", self.key, self._server.name)
             gap_id = f"{self.key} gap {digest([cursor, page.cursor])}"
             items.insert(0, Skipped(gap_id, Skip.UNREADABLE, GAP))
         return items
-
-    async def _texts(self, waiting: list[WithoutText]) -> dict[str, Item]:
-        """A failed fetch fails the poll, until one conversation has held up the rest too long."""
-        if not (waiting and await self._server.has_tool(texts.TOOL)):
-            return {}
-        by_place = defaultdict(list)
-        for one in waiting:
-            by_place[one.conversation, one.thread].append(one)
-        fetched: dict[str, Item] = {}
-        for group in by_place.values():
-            try:
-                fetched |= {
-                    one.update_id: one for one in await texts.with_texts(self._server, group)
-                }
-            except Failure as failure:
-                since = self._texts_failing_since = self._texts_failing_since or clock.now()
-                if not failure.answered or clock.now() - since < TEXT_PATIENCE_SECONDS:
-                    raise
-                log.warning("Some messages of %s go on without their text", self._server.name)
-        self._texts_failing_since = None
-        return fetched
 
 
 def _interval(page: wire.Page) -> float:
