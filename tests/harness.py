@@ -10,6 +10,7 @@ import socket
 import sys
 import tomllib
 from contextlib import AsyncExitStack, suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 import aiohttp
@@ -30,6 +31,11 @@ from rig.fakes.telegram import TOKEN
 DOORSTEP = Path(sys.executable).with_name("doorstep")
 PATIENCE = 20
 
+# A port that the system picked could go to any connection before its server listens. These lie
+# below the system's range, and each process of a parallel run has its own.
+_FIRST_PORT = 10_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 20)
+_OWN_PORTS = cycle(range(_FIRST_PORT, _FIRST_PORT + 1000))
+
 
 def missing(what, remedy):
     """Skip for want of a program. In CI, everything has to be there."""
@@ -47,8 +53,10 @@ async def until(condition, patience=PATIENCE):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        return spare.getsockname()[1]
+    for port in islice(_OWN_PORTS, 1000):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise RuntimeError("No port is free.")
 
 
 def merged(base, changes):

@@ -9,7 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from email import message_from_bytes, policy
 from pathlib import Path
 from uuid import uuid4
@@ -17,6 +17,7 @@ from uuid import uuid4
 import psutil
 import trustme
 
+from tests.harness import free_port
 from tests.mail.letters import RECEIVER, SIGNERS, key_record
 
 MASTER, OPENDKIM, DOVECOT = PROGRAMS = (
@@ -142,11 +143,8 @@ class MailServers:
         self.ca_file = self.folder / "ca.pem"
         self._owner = pwd.getpwnam("nobody")
         self._processes = []
-        with ExitStack() as held:
-            self.ports = {
-                name: held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-                for name in ("mx", "smtp", "smtps", "imap", "imaps", "milter")
-            }
+        services = "mx", "smtp", "smtps", "imap", "imaps", "milter"
+        self.ports = {name: free_port() for name in services}
 
     def start(self):
         self._write_files()
