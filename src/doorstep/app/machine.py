@@ -32,7 +32,9 @@ async def run_machine(installation: Installation, stop: asyncio.Event) -> None:
         line.cancel()
         await asyncio.wait([line])
     if not line.cancelled():
-        line.result()
+        # Only now, since a read that commits while draining would clear the fault again.
+        await _report(installation, line.result())
+        raise ConfigError(line.result().advice)
 
 
 async def _report(installation: Installation, outage: ChannelError) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from http import HTTPStatus
 from itertools import count
-from typing import NoReturn
 
 import aiohttp
 from pydantic import BaseModel, ValidationError
@@ -54,8 +53,10 @@ class ControlPlane:
         self._ids = count()
         self._turns = asyncio.Semaphore(MAX_UNDER_WAY)
 
-    async def stay_connected(self, report: Callable[[ChannelError], Awaitable[None]]) -> NoReturn:
-        """Reports each failure, and dials again. Raises `ConfigError` if the token is refused."""
+    async def stay_connected(
+        self, report: Callable[[ChannelError], Awaitable[None]]
+    ) -> ChannelError:
+        """Reports each failure, and dials again. Returns only when the token is refused."""
         pause, said = FIRST_PAUSE_SECONDS, None
         async with network.open_session(self._proxy) as session:
             while True:
@@ -69,9 +70,9 @@ class ControlPlane:
                     pause, said = FIRST_PAUSE_SECONDS, None
                     revoked = socket.close_code == aiohttp.WSCloseCode.POLICY_VIOLATION
                     outage = self._token_refused() if revoked else self.explain(None)
-                await report(outage)
                 if outage.fault is Fault.UNAUTHORIZED:
-                    raise ConfigError(outage.advice)
+                    return outage
+                await report(outage)
                 if outage.advice != said:
                     log.error("%s", said := outage.advice)
                 await asyncio.sleep(pause)
